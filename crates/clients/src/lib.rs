@@ -1,0 +1,1 @@
+//! Each MCP client: its config, what it does by itself, its hook and its logs.

@@ -1,0 +1,1 @@
+//! Stored results: in memory, on disk or in Valkey.

@@ -1,0 +1,1 @@
+//! Dependent calls, run with no model between them.

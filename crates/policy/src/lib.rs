@@ -1,0 +1,1 @@
+//! Allow, deny, reads, writes and approval, decided beneath every route.
