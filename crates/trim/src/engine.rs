@@ -97,6 +97,7 @@ impl Engine {
             functions: self.functions,
             failed: outcome.failed(),
             source_file: origin.source_file,
+            ..Job::default()
         };
         let new_text = self.run(&job, &text, origin);
 

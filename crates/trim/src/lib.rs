@@ -36,7 +36,10 @@
 
 mod budget;
 mod cut_log;
+mod document;
 mod engine;
+#[allow(dead_code)]
+mod focus;
 mod json;
 mod kind;
 mod log;
@@ -44,9 +47,12 @@ mod marker;
 mod page;
 mod project;
 mod read_more;
+#[allow(dead_code)]
+mod rows;
 mod rule;
 mod search;
 mod settings;
+mod snapshot;
 mod store;
 mod table;
 mod text;

@@ -5,14 +5,15 @@ use std::borrow::Cow;
 use tool_model::Tokenizer;
 
 use crate::budget::{Budget, is_smaller};
+use crate::focus::Focus;
 use crate::json::{Document, Node, write};
 use crate::kind::Kind;
-use crate::log;
 use crate::marker::Handle;
 use crate::page::{Lines, page};
 use crate::rule::{self, Functions, View};
 use crate::settings::Rule;
 use crate::table::Table;
+use crate::{document, log, snapshot};
 
 /// A text of no more bytes passes untouched, and the tokenizer is not even loaded.
 pub(crate) const SMALL: usize = 1_024;
@@ -99,6 +100,8 @@ pub(crate) struct Job<'a> {
     pub(crate) failed: bool,
     /// It was read from a file that people edit.
     pub(crate) source_file: bool,
+    #[allow(dead_code)]
+    pub(crate) focus: Focus,
 }
 
 impl Job<'_> {
@@ -117,8 +120,19 @@ impl Job<'_> {
         }
     }
 
-    fn budget(&self, default: usize) -> Budget {
-        Budget::new(self.max_tokens.unwrap_or(default), self.tokenizer)
+    /// The room for a text that would like `aim` tokens. The user's own limit replaces the aim.
+    pub(crate) fn budget(&self, aim: usize) -> Budget {
+        Budget::new(self.max_tokens.unwrap_or(aim), self.tokenizer)
+    }
+
+    /// Whether showing `shorter` is expected to cost less than showing `original`, if the model
+    /// reads the original back with a chance of `risk`. An original over the limit has to be cut.
+    #[allow(dead_code)]
+    pub(crate) fn pays(&self, original: &str, shorter: &str, risk: f64) -> bool {
+        let shown = self.tokenizer.count(shorter) as f64;
+        let even = ((shown + risk * 1_500.0) / (1.0 - risk)) as usize;
+        let even = even.min(self.max_tokens.unwrap_or(usize::MAX));
+        !Budget::new(even, self.tokenizer).holds(original)
     }
 
     /// The text as it is, if it fits and `shortened` is no smaller.
@@ -206,12 +220,22 @@ impl Job<'_> {
     }
 
     fn plain(&self, text: &str) -> Option<Shortened> {
+        if let Some(shortened) = snapshot::shorten(text, self) {
+            return Some(shortened);
+        }
         let kind = if self.source_file {
             Kind::Source
         } else {
             Kind::of(text)
         };
         let table = (kind != Kind::Source).then(|| Table::read(text)).flatten();
+        if kind != Kind::Log
+            && table.is_none()
+            && !self.source_file
+            && let Some(shortened) = document::shorten(text, self)
+        {
+            return Some(shortened);
+        }
         let budget = self.budget(match (kind, &table) {
             (Kind::Source, _) => SOURCE_TOKENS,
             (_, Some(_)) => DENSE_TOKENS,

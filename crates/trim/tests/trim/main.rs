@@ -1,11 +1,14 @@
 //! The stage as its users see it.
 
 mod decoder;
+mod documents;
 mod entries;
 mod json;
 mod properties;
+mod queries;
 mod reading;
 mod replies;
+mod snapshots;
 mod texts;
 
 use std::sync::Arc;

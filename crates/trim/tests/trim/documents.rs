@@ -1,0 +1,1 @@
+//! Long documents, fetched pages and HTML.

@@ -1,0 +1,1 @@
+//! The `sql` argument of `read_more`.
