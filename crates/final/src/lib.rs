@@ -28,21 +28,11 @@
 //! # Ok(()) }
 //! ```
 
-mod lines;
-mod meter;
-mod player;
+mod measure;
 mod reads;
-mod recording;
-mod replay;
-mod session;
 mod stack;
 mod workday;
 
-pub use lines::JsonLines;
-pub use meter::{Meter, ProxyMetrics, Summary};
-pub use player::{Detours, Transcript};
-pub use recording::Recording;
-pub use replay::{Billed, Connected, Replayed, replay};
-pub use session::{Session, SessionError, Step};
+pub use measure::*;
 pub use stack::{Settings, Stack, Stage, toolkit_settings};
 pub use workday::{play_workday, workday_report};

@@ -8,7 +8,7 @@ use std::sync::Arc;
 use baseline::{SYSTEM_PROMPT, Toolkit};
 use tool_model::{Cost, Error, Event, Table, Toolbox, grouped, saved_percent};
 
-use crate::player::{Player, Transcript};
+use crate::measure::{Player, Transcript};
 use crate::{Settings, Stack, Stage, toolkit_settings};
 
 /// Plays the scripted conversation through `stages` on `toolkit`, a fresh DevOps Toolkit.

@@ -7,7 +7,7 @@ use serde::Serialize;
 use serde_json::json;
 use tool_model::{Call, Error, Event, Outcome, Tokenizer, Toolbox, Tools, unused_name};
 
-use crate::Stack;
+use crate::{Billed, Stack, bill};
 
 /// What a conversation sent, and the detours that the stages caused.
 #[derive(Debug, Clone, Default, PartialEq)]
@@ -19,6 +19,16 @@ pub struct Transcript {
     pub output_tokens: usize,
     /// The extra requests among the events.
     pub detours: Detours,
+}
+
+impl Transcript {
+    /// Its input and output, as a provider with a prompt cache would bill them.
+    pub fn billed(&self) -> Billed {
+        Billed {
+            output: self.output_tokens,
+            ..bill(&self.events)
+        }
+    }
 }
 
 /// What the stages made the model do that it would not have done without them.

@@ -5,10 +5,8 @@ use std::ops::Add;
 use serde::Serialize;
 use tool_model::Event;
 
-use crate::Transcript;
-
 /// Providers do not cache a prompt shorter than this. For some models the floor is higher.
-const SHORTEST_CACHED_PROMPT: usize = 1_024;
+pub const SHORTEST_CACHED_PROMPT: usize = 1_024;
 
 /// A conversation's tokens by the price that each is billed at, if no cache entry expires.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize)]
@@ -24,29 +22,37 @@ pub struct Billed {
     pub output: usize,
 }
 
-impl Billed {
-    pub(super) fn of(transcript: &Transcript) -> Self {
-        let mut billed = Self {
-            output: transcript.output_tokens,
-            ..Self::default()
-        };
-        let (mut tools, mut history, mut cached) = (0, 0, 0);
-        for event in &transcript.events {
-            match *event {
-                // The tools come first in a prompt, so a new list leaves no prefix to reuse.
-                Event::Tools(tokens) => (tools, cached) = (tokens, 0),
-                Event::Text(tokens) | Event::Result(tokens) => history += tokens,
-                Event::Request if tools + history < SHORTEST_CACHED_PROMPT => {
-                    billed.uncached += tools + history;
-                }
-                Event::Request => {
-                    billed.cache_read += cached;
-                    billed.cache_write += tools + history - cached;
-                    cached = tools + history;
-                }
+/// How the input of a conversation is billed. Each request reads the one before it from the
+/// cache, and writes the rest. Events do not say who wrote a text, so `output` is left at 0.
+pub fn bill(events: &[Event]) -> Billed {
+    let mut billed = Billed::default();
+    let (mut tools, mut history, mut cached) = (0, 0, 0);
+    for event in events {
+        match *event {
+            // The tools come first in a prompt, so a new list leaves no prefix to reuse.
+            Event::Tools(tokens) => (tools, cached) = (tokens, 0),
+            Event::Text(tokens) | Event::Result(tokens) => history += tokens,
+            Event::Request if tools + history < SHORTEST_CACHED_PROMPT => {
+                billed.uncached += tools + history;
+            }
+            Event::Request => {
+                billed.cache_read += cached;
+                billed.cache_write += tools + history - cached;
+                cached = tools + history;
             }
         }
-        billed
+    }
+    billed
+}
+
+impl Billed {
+    /// The whole bill in units of one uncached input token, which hardly differ between models:
+    /// a cache read is 0.1, a cache write 1.25, and output 5.
+    pub fn units(&self) -> f64 {
+        self.uncached as f64
+            + 0.1 * self.cache_read as f64
+            + 1.25 * self.cache_write as f64
+            + 5.0 * self.output as f64
     }
 
     /// Dollars without and with a prompt cache. The prices are for a million tokens.
@@ -97,11 +103,11 @@ mod tests {
             Tools(700),
             Request, // 1,750 written
         ];
-        let billed = Billed::of(&Transcript {
-            events,
-            output_tokens: 50,
-            ..Transcript::default()
-        });
+        let billed = Billed {
+            output: 50,
+            ..bill(&events)
+        };
+        assert_eq!(billed.units(), 600.0 + 150.0 + 4_125.0 + 250.0);
         assert_eq!(
             billed,
             Billed {

@@ -1,6 +1,7 @@
 //! What a running proxy saves: a summary at exit, a metrics file, and recorded sessions.
 
 mod counter;
+mod metrics;
 mod taps;
 
 use std::fmt;
@@ -8,11 +9,11 @@ use std::io;
 use std::path::Path;
 use std::sync::{Arc, Mutex, PoisonError, Weak};
 
-use serde::{Deserialize, Serialize};
 use tool_model::{Tokenizer, Toolbox, grouped, saved_percent};
 
 use crate::{JsonLines, Settings, Stage};
 use counter::Counter;
+pub use metrics::ProxyMetrics;
 use taps::{Above, Recorder};
 
 /// Watches the stacks of a proxy's clients. Tokens are counted on a thread of its own, so no
@@ -67,35 +68,6 @@ impl Meter {
         }
         self.counter.finish()
     }
-}
-
-/// One line of `proxy --metrics`: a list of tools, or a call. It holds no argument or result.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-#[non_exhaustive]
-pub struct ProxyMetrics {
-    /// The format's version: [`Self::VERSION`].
-    pub version: u32,
-    /// [`Self::KIND`], which tells these lines from an agent's.
-    pub kind: String,
-    /// Seconds since 1970, in UTC.
-    pub time: u64,
-    /// The tool that was called, or none for a list of tools.
-    pub tool: Option<String>,
-    /// Tokens as the servers sent them: 0 for a tool of our own, such as `read_more`.
-    pub tokens_before: usize,
-    /// Tokens as the client got them.
-    pub tokens_after: usize,
-    /// From request to reply, the server's time included.
-    pub latency_ms: f64,
-    /// Whether the call failed.
-    pub failed: bool,
-}
-
-impl ProxyMetrics {
-    /// The version that this release writes.
-    pub const VERSION: u32 = 1;
-    /// What `kind` holds.
-    pub const KIND: &str = "proxy";
 }
 
 /// What a proxy saved, for a person to read.

@@ -1,17 +1,13 @@
 //! Recorded sessions, put through the real stack and charged for everything that it adds.
 
-mod billing;
-
 use std::collections::HashSet;
 use std::ops::Add;
 use std::sync::{Arc, Mutex, PoisonError};
 
 use tool_model::{Call, Cost, Error, Outcome, Toolbox, Tools, conversation_cost};
 
-pub use billing::Billed;
-
-use crate::player::{Detours, Player, Transcript};
-use crate::{Session, Settings, Stack, Stage};
+use super::player::{Detours, Player, Transcript};
+use crate::{Billed, Session, Settings, Stack, Stage};
 
 /// Which servers a session is replayed with, both before and after.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -64,7 +60,7 @@ pub async fn replay(
     let transcript = play(session, tools, settings, stages).await?;
     Ok(Replayed {
         cost: conversation_cost(&transcript.events),
-        billed: Billed::of(&transcript),
+        billed: transcript.billed(),
         detours: transcript.detours,
     })
 }

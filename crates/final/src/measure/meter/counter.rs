@@ -9,7 +9,6 @@ use tool_model::{TokenCounter, Tokenizer, Tools};
 
 use super::{ProxyMetrics, Summary};
 use crate::JsonLines;
-use crate::recording::unix_time;
 
 /// Past this much waiting text, replies go uncounted: neither they nor memory may give way.
 const MAX_WAITING_BYTES: usize = 32 << 20;
@@ -179,14 +178,9 @@ impl Shared {
     fn write(&self, tool: Option<String>, tokens: (usize, usize), latency: Duration, failed: bool) {
         let Some(metrics) = &self.metrics else { return };
         let line = ProxyMetrics {
-            version: ProxyMetrics::VERSION,
-            kind: ProxyMetrics::KIND.into(),
-            time: unix_time(),
             tool,
-            tokens_before: tokens.0,
-            tokens_after: tokens.1,
-            latency_ms: latency.as_micros() as f64 / 1000.0,
             failed,
+            ..ProxyMetrics::list(tokens.0, tokens.1, latency)
         };
         if let Err(error) = metrics.append(&line) {
             tracing::warn!("cannot write the metrics: {error}");

@@ -1,6 +1,6 @@
 //! The JSON Lines files that we keep for the user: metrics and recorded sessions.
 
-use std::fs::{File, OpenOptions};
+use std::fs::{DirBuilder, File, OpenOptions};
 use std::io::{self, Read, Seek, SeekFrom, Write};
 use std::path::Path;
 
@@ -11,7 +11,8 @@ use serde::Serialize;
 pub struct JsonLines(File);
 
 impl JsonLines {
-    /// Opens `path` to append to it. On Unix, only its owner can read it from then on.
+    /// Opens `path` to append to it, and makes its folder if need be. On Unix, only its owner
+    /// can read it from then on.
     pub fn open(path: &Path) -> io::Result<Self> {
         Self::try_open(path).map_err(|error| {
             io::Error::new(
@@ -22,6 +23,12 @@ impl JsonLines {
     }
 
     fn try_open(path: &Path) -> io::Result<Self> {
+        if let Some(folder) = path.parent() {
+            let mut builder = DirBuilder::new();
+            #[cfg(unix)]
+            std::os::unix::fs::DirBuilderExt::mode(&mut builder, 0o700);
+            builder.recursive(true).create(folder)?;
+        }
         let mut options = OpenOptions::new();
         options.read(true).append(true).create(true);
         #[cfg(unix)]
