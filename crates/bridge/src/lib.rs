@@ -23,7 +23,8 @@
 //! # Ok(()) }
 //! ```
 
-mod config;
+pub mod auth;
+pub mod config;
 mod names;
 mod proxy;
 mod serve;

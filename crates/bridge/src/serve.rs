@@ -15,7 +15,8 @@ use rmcp::{RoleServer, ServerHandler, ServiceExt};
 use serde_json::{Value, json};
 use tool_model::{Block, Call, Error, Outcome, Toolbox};
 
-use crate::wire::{self, Note, Object, UNTYPED, invalid_params, wire_error};
+use crate::wire::untyped::unmark;
+use crate::wire::{self, Message, Object, invalid_params, wire_error};
 
 /// Serves `toolbox` as the server `name` on standard input and output, until the input ends.
 pub async fn serve_stdio(name: &str, toolbox: Arc<dyn Toolbox>) -> io::Result<()> {
@@ -56,7 +57,7 @@ impl ServerHandler for ToolboxServer {
         context: RequestContext<RoleServer>,
     ) -> Result<CustomResult, ErrorData> {
         let stateless = is_stateless(&context);
-        let mut request = untyped(request, stateless).map_err(wire_error)?;
+        let mut request = unmark(request, stateless).map_err(wire_error)?;
         let method = request.method.clone();
         let answer = async {
             match method.as_str() {
@@ -83,19 +84,7 @@ pub(crate) fn is_stateless(context: &RequestContext<RoleServer>) -> bool {
     version.is_some_and(|version| !version.has_initialize())
 }
 
-/// The request as the client sent it. One without our mark is one that rmcp could not parse.
-pub(crate) fn untyped(request: CustomRequest, stateless: bool) -> Result<Note, Error> {
-    match request.method.strip_prefix(UNTYPED) {
-        Some(method) => Ok(Note::new(method, request.params)),
-        None if stateless && request.method == "initialize" => Err(wire::method_not_found()),
-        None => Err(invalid_params(format!(
-            "invalid parameters for {}",
-            request.method
-        ))),
-    }
-}
-
-pub(crate) async fn list_tools(toolbox: &dyn Toolbox, request: &Note) -> Result<Value, Error> {
+pub(crate) async fn list_tools(toolbox: &dyn Toolbox, request: &Message) -> Result<Value, Error> {
     if request.text("cursor").is_some_and(|text| !text.is_empty()) {
         return Err(invalid_params("invalid cursor: the tools are on one page"));
     }
@@ -103,7 +92,7 @@ pub(crate) async fn list_tools(toolbox: &dyn Toolbox, request: &Note) -> Result<
 }
 
 /// Takes the name and the arguments out of a `tools/call`.
-pub(crate) fn take_call(request: &mut Note) -> Result<Call, Error> {
+pub(crate) fn take_call(request: &mut Message) -> Result<Call, Error> {
     let arguments = request.params.shift_remove("arguments").unwrap_or_default();
     match request.params.shift_remove("name") {
         Some(Value::String(name)) => Ok(Call::new(name, arguments)),

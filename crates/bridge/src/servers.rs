@@ -14,9 +14,9 @@ use tool_model::{Block, Call, Error, Outcome, Toolbox, Tools};
 
 use crate::names::Names;
 use crate::serve::ToolboxServer;
-use crate::upstream::audience::{Audience, Origin};
-use crate::upstream::{Party, Source, Status, Upstream, first_line, supervise};
-use crate::wire::{Note, Object};
+use crate::upstream::routing::{Requester, Subscribers};
+use crate::upstream::{Group, Source, Status, Upstream, first_line, supervise};
+use crate::wire::{Message, Object};
 use crate::{ServerSpec, lock};
 
 /// MCP servers as one toolbox.
@@ -25,7 +25,7 @@ use crate::{ServerSpec, lock};
 /// dies fails its open calls and is restarted. Dropping a call's future cancels it at the server.
 pub struct Servers {
     pub(crate) upstreams: Vec<Arc<Upstream>>,
-    pub(crate) party: Arc<Party>,
+    pub(crate) group: Arc<Group>,
     /// How long to wait for the others once one server is up, if not until they all are.
     grace: Option<Duration>,
     supervisors: TaskTracker,
@@ -69,32 +69,32 @@ impl Servers {
     fn for_ourselves(sources: &[Arc<Source>], timeout: Duration) -> Self {
         let client = ClientConfig::new(ClientCapabilities::default(), ourselves())
             .with_protocol_version(ProtocolVersion::LATEST_WITH_INITIALIZE);
-        let party = Party {
+        let group = Group {
             client: SetOnce::from(client),
-            audience: Audience::new(false),
+            subscribers: Subscribers::new(false),
             first_up: SetOnce::new(),
             timeout,
             proxied: false,
             stop: CancellationToken::new(),
         };
-        Self::new(sources, party, None, TaskTracker::new())
+        Self::new(sources, group, None, TaskTracker::new())
     }
 
     pub(crate) fn new(
         sources: &[Arc<Source>],
-        party: Party,
+        group: Group,
         grace: Option<Duration>,
         supervisors: TaskTracker,
     ) -> Self {
-        let party = Arc::new(party);
+        let group = Arc::new(group);
         let start = |source: &Arc<Source>| {
-            let upstream = Arc::new(Upstream::new(source.clone(), party.clone()));
+            let upstream = Arc::new(Upstream::new(source.clone(), group.clone()));
             supervisors.spawn(supervise(upstream.clone()));
             upstream
         };
         Self {
             upstreams: sources.iter().map(start).collect(),
-            party,
+            group,
             grace,
             supervisors,
             merged: Mutex::default(),
@@ -116,7 +116,7 @@ impl Servers {
     ///
     /// Dropping `self` also stops them, but nothing waits for that.
     pub async fn stop(&self) {
-        self.party.stop.cancel();
+        self.group.stop.cancel();
         self.supervisors.close();
         self.supervisors.wait().await;
     }
@@ -134,7 +134,7 @@ impl Servers {
         };
         let enough = async {
             select_all(upstreams().map(|upstream| Box::pin(upstream.until(it)))).await;
-            let deadline = *self.party.first_up.wait().await + grace;
+            let deadline = *self.group.first_up.wait().await + grace;
             if deadline > tokio::time::Instant::now() {
                 tokio::time::sleep_until(deadline).await;
             }
@@ -204,7 +204,7 @@ impl Servers {
 
 impl Drop for Servers {
     fn drop(&mut self) {
-        self.party.stop.cancel();
+        self.group.stop.cancel();
     }
 }
 
@@ -219,10 +219,10 @@ impl Toolbox for Servers {
     }
 
     async fn call(&self, call: Call) -> Result<Outcome, Error> {
-        let origin = call
+        let requester = call
             .context
-            .and_then(|context| context.downcast::<Origin>().ok());
-        let (position, name) = match (self.upstreams.len(), &origin) {
+            .and_then(|context| context.downcast::<Requester>().ok());
+        let (position, name) = match (self.upstreams.len(), &requester) {
             // A lone server may take calls to tools that it does not list, and has its own error.
             (1, Some(_)) => (0, call.name.clone()),
             _ => match self.merged().await.routes.get(&call.name) {
@@ -230,17 +230,19 @@ impl Toolbox for Servers {
                 None => return Err(Error::UnknownTool(call.name)),
             },
         };
-        let mut request = Note::new("tools/call", None);
+        let mut request = Message::new("tools/call", None);
         request.params.insert("name".into(), name.into());
         if !call.arguments.is_null() {
             request.params.insert("arguments".into(), call.arguments);
         }
-        let direct = origin.as_ref().and_then(|origin| origin.direct.as_ref());
+        let direct = requester
+            .as_ref()
+            .and_then(|requester| requester.direct.as_ref());
         if let Some((_, others)) = direct.filter(|(tool, _)| *tool == call.name) {
             request.params.extend(others.clone());
         }
         let upstream = &self.upstreams[position];
-        match upstream.request(request, origin.as_ref()).await? {
+        match upstream.request(request, requester.as_ref()).await? {
             Value::Object(result) => Ok(outcome(result)),
             _ => Err(Error::Unavailable(format!(
                 "{} answered with a result that is not an object",

@@ -11,8 +11,8 @@ use tool_model::{Error, Toolbox};
 use super::exchange::Parked;
 use super::routes::Directory;
 use crate::servers::ourselves;
-use crate::upstream::{Status, Watch};
-use crate::wire::{self, Note};
+use crate::upstream::{ResourceSubscription, Status};
+use crate::wire::{self, Message};
 use crate::{Servers, lock};
 
 pub(super) struct Client {
@@ -21,7 +21,7 @@ pub(super) struct Client {
     pub(super) tools: Arc<dyn Toolbox>,
     pub(super) has_listed: AtomicBool,
     pub(super) log_level: Mutex<Option<Value>>,
-    pub(super) watches: Mutex<HashMap<String, Vec<Arc<Watch>>>>,
+    pub(super) watches: Mutex<HashMap<String, Vec<Arc<ResourceSubscription>>>>,
     pub(super) directory: Mutex<Directory>,
     pub(super) parked: Arc<Parked>,
 }
@@ -40,14 +40,14 @@ impl Client {
     }
 
     pub(super) fn is_shared(&self) -> bool {
-        self.servers.party.audience.shared
+        self.servers.group.subscribers.shared
     }
 
     /// Introduces the client to its servers, unless they have met, and waits for their answers.
     ///
     /// It does not wait for their tools, since a server may first ask the client for its roots.
-    pub(super) async fn greet(&self, client: impl FnOnce() -> ClientConfig) -> Result<(), Error> {
-        let known = &self.servers.party.client;
+    pub(super) async fn connect(&self, client: impl FnOnce() -> ClientConfig) -> Result<(), Error> {
+        let known = &self.servers.group.client;
         if !known.initialized() {
             let _ = known.set(client());
         }
@@ -97,11 +97,11 @@ impl Client {
     }
 
     /// Whether a session is to be sent a notification that belongs to none of its requests.
-    pub(super) fn may_hear(&self, note: &Note) -> bool {
+    pub(super) fn wants(&self, message: &Message) -> bool {
         let offers = |it: fn(&ServerCapabilities) -> bool| it(&self.info().capabilities);
-        match note.method.as_str() {
+        match message.method.as_str() {
             wire::RESOURCE_UPDATED if self.is_shared() => {
-                (note.text("uri")).is_some_and(|uri| lock(&self.watches).contains_key(uri))
+                (message.text("uri")).is_some_and(|uri| lock(&self.watches).contains_key(uri))
             }
             wire::PROMPTS_CHANGED => offers(|offered| offered.prompts.is_some()),
             wire::RESOURCES_CHANGED => offers(|offered| offered.resources.is_some()),

@@ -17,11 +17,11 @@ use tokio_util::task::AbortOnDropHandle;
 use tool_model::Error;
 
 use super::client::Client;
-use super::sessions::OwnMeta;
 use crate::lock;
 use crate::serve::{call_tool, cancelled, is_stateless, take_call};
-use crate::upstream::audience::{self, Ask, Event, Origin};
-use crate::wire::{self, Note, Object, invalid_params, object};
+use crate::upstream::routing::{self, Event, InputRequest, Requester};
+use crate::wire::untyped::OwnMeta;
+use crate::wire::{self, Message, Object, invalid_params, object};
 
 /// Marks a `requestState` as ours, not a server's.
 const OUR_STATE: &str = "mcp-whittle:";
@@ -62,8 +62,11 @@ struct Waiting {
     _expiry: AbortOnDropHandle<()>,
 }
 
-fn subject(note: &Note) -> Option<String> {
-    note.text("name").or(note.text("uri")).map(str::to_owned)
+fn subject(message: &Message) -> Option<String> {
+    message
+        .text("name")
+        .or(message.text("uri"))
+        .map(str::to_owned)
 }
 
 pub(super) fn severity(level: &Value) -> Option<usize> {
@@ -84,7 +87,7 @@ impl Exchange {
     /// Runs a request to its end, or until a stateless client must be asked for input.
     pub(super) async fn run(
         client: &Arc<Client>,
-        note: Note,
+        message: Message,
         context: &RequestContext<RoleServer>,
         unanswered: impl FnOnce() -> Vec<Event>,
     ) -> Result<Value, Error> {
@@ -94,7 +97,7 @@ impl Exchange {
         let progress_token = meta.shift_remove("progressToken");
         let log_level = meta.shift_remove("io.modelcontextprotocol/logLevel");
         let log_level = log_level.or_else(|| lock(&client.log_level).clone());
-        let listener = Listener {
+        let relay = Relay {
             context,
             // A session's own server applies the level itself.
             least_severe: match log_level.as_ref().and_then(severity) {
@@ -104,16 +107,16 @@ impl Exchange {
             },
             progress_token: progress_token.clone(),
         };
-        let mut exchange = match note.text("requestState") {
-            Some(state) if state.starts_with(OUR_STATE) => client.parked.resume(note)?,
+        let mut exchange = match message.text("requestState") {
+            Some(state) if state.starts_with(OUR_STATE) => client.parked.resume(message)?,
             _ => {
-                let (sender, events) = audience::channel();
-                if stateless && CAN_ASK.contains(&note.method.as_str()) {
+                let (sender, events) = routing::channel();
+                if stateless && CAN_ASK.contains(&message.method.as_str()) {
                     for ask in unanswered() {
                         let _ = sender.try_send(ask);
                     }
                 }
-                let origin = Origin {
+                let requester = Requester {
                     events: sender,
                     meta,
                     progress_token,
@@ -125,7 +128,7 @@ impl Exchange {
                     requests_made: AtomicUsize::new(0),
                     progress_made: Mutex::default(),
                 };
-                Self::new(client.clone(), note, origin, events)?
+                Self::new(client.clone(), message, requester, events)?
             }
         };
         loop {
@@ -136,35 +139,36 @@ impl Exchange {
                 result = &mut exchange.work => {
                     // On another thread, the last of these may have come with the result.
                     while let Ok(event) = exchange.events.try_recv() {
-                        listener.hear(event).await;
+                        relay.send(event).await;
                     }
                     return result;
                 }
             };
             match event {
-                Event::Ask(ask) if stateless => match exchange.refusal(&ask, context) {
+                Event::InputRequest(ask) if stateless => match exchange.refusal(&ask, context) {
                     Some(error) => drop(ask.reply.send(Err(error))),
                     None => return client.parked.park(exchange, ask),
                 },
-                event => listener.hear(event).await,
+                event => relay.send(event).await,
             }
         }
     }
 
     fn new(
         client: Arc<Client>,
-        mut note: Note,
-        mut origin: Origin,
+        mut message: Message,
+        mut requester: Requester,
         events: mpsc::Receiver<Event>,
     ) -> Result<Self, Error> {
-        let (method, subject) = (note.method.clone(), subject(&note));
+        let (method, subject) = (message.method.clone(), subject(&message));
         let mut work = if method == "tools/call" {
-            let call = take_call(&mut note)?;
-            origin.direct = (!note.params.is_empty()).then(|| (call.name.clone(), note.params));
+            let call = take_call(&mut message)?;
+            requester.direct =
+                (!message.params.is_empty()).then(|| (call.name.clone(), message.params));
             let tools = client.tools.clone();
-            async move { call_tool(&*tools, call, Some(Arc::new(origin))).await }.boxed()
+            async move { call_tool(&*tools, call, Some(Arc::new(requester))).await }.boxed()
         } else {
-            async move { client.answer(note, Arc::new(origin)).await }.boxed()
+            async move { client.answer(message, Arc::new(requester)).await }.boxed()
         };
         if !events.is_empty() {
             work = async {
@@ -182,7 +186,11 @@ impl Exchange {
     }
 
     /// Why a stateless client cannot be asked this.
-    fn refusal(&self, ask: &Ask, context: &RequestContext<RoleServer>) -> Option<ErrorData> {
+    fn refusal(
+        &self,
+        ask: &InputRequest,
+        context: &RequestContext<RoleServer>,
+    ) -> Option<ErrorData> {
         if !CAN_ASK.contains(&self.method.as_str()) {
             let why = format!("the client takes no requests during {}", self.method);
             return Some(ErrorData::invalid_request(why, None));
@@ -203,7 +211,7 @@ impl Exchange {
 }
 
 impl Parked {
-    fn park(self: &Arc<Self>, exchange: Exchange, ask: Ask) -> Result<Value, Error> {
+    fn park(self: &Arc<Self>, exchange: Exchange, ask: InputRequest) -> Result<Value, Error> {
         let mut parked = lock(&self.0);
         if parked.len() >= MAX_PARKED {
             let why = format!("{MAX_PARKED} requests already wait for input: answer those first");
@@ -224,19 +232,19 @@ impl Parked {
         parked.insert(state.clone(), waiting);
         let requests = ask.requests.into_iter();
         let requests: Object = requests
-            .map(|(key, note)| (key, note.into_json()))
+            .map(|(key, message)| (key, message.into_json()))
             .collect();
         Ok(
             json!({"resultType": "input_required", "inputRequests": requests, "requestState": state}),
         )
     }
 
-    fn resume(&self, mut note: Note) -> Result<Exchange, Error> {
-        let answers = object(note.params.shift_remove("inputResponses"));
-        let state = note.text("requestState").unwrap_or_default();
+    fn resume(&self, mut message: Message) -> Result<Exchange, Error> {
+        let answers = object(message.params.shift_remove("inputResponses"));
+        let state = message.text("requestState").unwrap_or_default();
         let mut parked = lock(&self.0);
         let is_same = |Waiting { exchange, .. }: &Waiting| {
-            exchange.method == note.method && exchange.subject == subject(&note)
+            exchange.method == message.method && exchange.subject == subject(&message)
         };
         let is_known = parked.get(state).is_some_and(is_same);
         let waiting = is_known
@@ -253,36 +261,36 @@ impl Parked {
 }
 
 /// The client, as one request of its own reaches it.
-struct Listener<'a> {
+struct Relay<'a> {
     context: &'a RequestContext<RoleServer>,
     least_severe: usize,
     progress_token: Option<Value>,
 }
 
-impl Listener<'_> {
-    async fn hear(&self, event: Event) {
+impl Relay<'_> {
+    async fn send(&self, event: Event) {
         let peer = &self.context.peer;
-        let mut note = match event {
-            Event::Ask(ask) => return put(peer, ask).await,
-            Event::Notification(note) => note,
+        let mut message = match event {
+            Event::InputRequest(ask) => return put(peer, ask).await,
+            Event::Notification(message) => message,
         };
-        let level = note.params.get("level").and_then(severity).unwrap_or(0);
-        let notification = match (note.method.as_str(), &self.progress_token) {
+        let level = message.params.get("level").and_then(severity).unwrap_or(0);
+        let notification = match (message.method.as_str(), &self.progress_token) {
             (wire::LOG, _) if level < self.least_severe => None,
             (wire::PROGRESS, None) => None,
             (wire::PROGRESS, Some(token)) => {
                 // A client that came back with input has a new token.
-                note.params.insert("progressToken".into(), token.clone());
+                message.params.insert("progressToken".into(), token.clone());
                 // Over HTTP, rmcp puts progress on its request's stream only if it is typed.
                 match self.context.extensions.get::<axum::http::request::Parts>() {
-                    Some(_) => note.typed(),
+                    Some(_) => message.typed(),
                     None => Some(ServerNotification::CustomNotification(
-                        note.into_notification(),
+                        message.into_notification(),
                     )),
                 }
             }
             _ => Some(ServerNotification::CustomNotification(
-                note.into_notification(),
+                message.into_notification(),
             )),
         };
         if let Some(notification) = notification {
@@ -294,15 +302,15 @@ impl Listener<'_> {
 /// Sends a server's requests to a client that has a session, and returns without the answers.
 pub(super) async fn put(
     peer: &Peer<RoleServer>,
-    Ask {
+    InputRequest {
         requests,
         mut reply,
-    }: Ask,
+    }: InputRequest,
 ) {
     // They are sent from this task, since that is how rmcp knows whose stream they belong on.
     let mut sent = Vec::new();
-    for (key, note) in requests {
-        let mut request = note.into_request();
+    for (key, message) in requests {
+        let mut request = message.into_request();
         request
             .extensions
             .insert(OwnMeta(request.get_meta().clone()));

@@ -16,16 +16,17 @@ use super::client::Client;
 use super::exchange::{Exchange, put};
 use super::listen::listen;
 use crate::lock;
-use crate::serve::{is_stateless, shaped, untyped};
+use crate::serve::{is_stateless, shaped};
 use crate::servers::ourselves;
-use crate::upstream::audience::Event;
-use crate::wire::{self, Note, wire_error};
+use crate::upstream::routing::Event;
+use crate::wire::untyped::unmark;
+use crate::wire::{self, Message, wire_error};
 
 pub(super) struct Handler {
     proxy: Arc<Inner>,
     /// Over HTTP there is none until a session begins.
     own: OnceLock<Arc<Client>>,
-    seat: OnceLock<OwnedSemaphorePermit>,
+    session_slot: OnceLock<OwnedSemaphorePermit>,
     /// What the servers say of their own accord waits here until the client can hear it.
     unsolicited: Mutex<Option<mpsc::Receiver<Event>>>,
     forwarder: OnceLock<AbortOnDropHandle<()>>,
@@ -36,7 +37,7 @@ impl Handler {
         Self {
             proxy,
             own: OnceLock::new(),
-            seat: OnceLock::new(),
+            session_slot: OnceLock::new(),
             unsolicited: Mutex::default(),
             forwarder: OnceLock::new(),
         }
@@ -44,7 +45,7 @@ impl Handler {
 
     pub(super) fn for_client(proxy: Arc<Inner>, client: Arc<Client>) -> Self {
         Self {
-            unsolicited: Some(client.servers.party.audience.listen()).into(),
+            unsolicited: Some(client.servers.group.subscribers.listen()).into(),
             own: client.into(),
             ..Self::new(proxy)
         }
@@ -55,7 +56,7 @@ impl Handler {
     }
 
     /// The client, once its servers are up. A stateless one introduces itself with any request.
-    async fn greeted(
+    async fn connected(
         &self,
         context: &RequestContext<RoleServer>,
     ) -> Result<&Arc<Client>, ErrorData> {
@@ -68,7 +69,7 @@ impl Handler {
             .with_protocol_version(context.protocol_version().unwrap_or_default())
         };
         self.client()
-            .greet(introduction)
+            .connect(introduction)
             .await
             .map_err(wire_error)?;
         Ok(self.client())
@@ -84,11 +85,11 @@ impl Handler {
             .set(AbortOnDropHandle::new(tokio::spawn(async move {
                 while let Some(event) = events.recv().await {
                     match event {
-                        Event::Ask(ask) => put(&peer, ask).await,
-                        Event::Notification(note) if client.may_hear(&note) => {
-                            let note =
-                                ServerNotification::CustomNotification(note.into_notification());
-                            let _ = peer.send_notification(note).await;
+                        Event::InputRequest(ask) => put(&peer, ask).await,
+                        Event::Notification(message) if client.wants(&message) => {
+                            let message =
+                                ServerNotification::CustomNotification(message.into_notification());
+                            let _ = peer.send_notification(message).await;
                         }
                         Event::Notification(_) => {}
                     }
@@ -101,22 +102,22 @@ impl Handler {
         let mut unsolicited = lock(&self.unsolicited);
         let events = std::iter::from_fn(|| unsolicited.as_mut()?.try_recv().ok());
         events
-            .filter(|event| matches!(event, Event::Ask(ask) if !ask.reply.is_closed()))
+            .filter(|event| matches!(event, Event::InputRequest(ask) if !ask.reply.is_closed()))
             .collect()
     }
 
-    async fn tell_servers(&self, note: Note) {
+    async fn tell_servers(&self, message: Message) {
         // A lax server would run a call that has no id, and so one that the user has denied.
-        if note.method == "tools/call" {
+        if message.method == "tools/call" {
             return;
         }
         if let Some(client) = self.own.get().filter(|client| !client.is_shared()) {
             let upstreams = client.servers.upstreams.iter();
             // Servers choose their tokens alone, so with several a token names none of them.
-            if note.method == wire::PROGRESS && upstreams.len() > 1 {
+            if message.method == wire::PROGRESS && upstreams.len() > 1 {
                 return;
             }
-            futures::future::join_all(upstreams.map(|server| server.notify(note.clone()))).await;
+            futures::future::join_all(upstreams.map(|server| server.notify(message.clone()))).await;
         }
     }
 }
@@ -134,23 +135,30 @@ impl ServerHandler for Handler {
         _context: RequestContext<RoleServer>,
     ) -> Result<InitializeResult, ErrorData> {
         if self.own.get().is_none() {
-            let seat = self.proxy.seats.clone().try_acquire_owned().map_err(|_| {
-                let most = self.proxy.options.max_clients;
-                let why = format!("{most} clients are connected: end one, or raise --max-clients");
-                ErrorData::internal_error(why, None)
-            })?;
-            let _ = self.seat.set(seat);
+            let session_slot = self
+                .proxy
+                .session_slots
+                .clone()
+                .try_acquire_owned()
+                .map_err(|_| {
+                    let most = self.proxy.options.max_clients;
+                    let why =
+                        format!("{most} clients are connected: end one, or raise --max-clients");
+                    ErrorData::internal_error(why, None)
+                })?;
+            let _ = self.session_slot.set(session_slot);
         }
         let client = self.own.get_or_init(|| self.proxy.session());
         if self.forwarder.get().is_none() {
-            lock(&self.unsolicited).get_or_insert_with(|| client.servers.party.audience.listen());
+            lock(&self.unsolicited)
+                .get_or_insert_with(|| client.servers.group.subscribers.listen());
         }
         let mut introduction = request.clone();
         let version = &mut introduction.protocol_version;
         if !version.has_initialize() || !ProtocolVersion::KNOWN_VERSIONS.contains(version) {
             *version = ProtocolVersion::LATEST_WITH_INITIALIZE;
         }
-        client.greet(|| introduction).await.map_err(wire_error)?;
+        client.connect(|| introduction).await.map_err(wire_error)?;
         self.negotiate_initialize(&request)
     }
 
@@ -158,7 +166,7 @@ impl ServerHandler for Handler {
         &self,
         context: RequestContext<RoleServer>,
     ) -> Result<DiscoverResult, ErrorData> {
-        let info = self.greeted(&context).await?.info();
+        let info = self.connected(&context).await?.info();
         let versions = ProtocolVersion::KNOWN_VERSIONS.to_vec();
         Ok(DiscoverResult::from_server_info(versions, info))
     }
@@ -173,8 +181,8 @@ impl ServerHandler for Handler {
         context: RequestContext<RoleServer>,
     ) -> Result<CustomResult, ErrorData> {
         let stateless = is_stateless(&context);
-        let note = untyped(request, stateless).map_err(wire_error)?;
-        let method = note.method.clone();
+        let message = unmark(request, stateless).map_err(wire_error)?;
+        let method = message.method.clone();
         let needs_session = [
             wire::SET_LEVEL,
             "resources/subscribe",
@@ -187,14 +195,14 @@ impl ServerHandler for Handler {
             // Some clients never say that they are initialized.
             self.forward_unsolicited(&context.peer);
         }
-        let client = self.greeted(&context).await?;
+        let client = self.connected(&context).await?;
         if method == "subscriptions/listen" {
             return match stateless {
-                true => listen(client, note, context).await.map(CustomResult),
+                true => listen(client, message, context).await.map(CustomResult),
                 false => Err(wire_error(wire::method_not_found())),
             };
         }
-        let result = Exchange::run(client, note, &context, || self.unanswered()).await;
+        let result = Exchange::run(client, message, &context, || self.unanswered()).await;
         Ok(CustomResult(shaped(
             result.map_err(wire_error)?,
             &method,
@@ -207,12 +215,12 @@ impl ServerHandler for Handler {
         notification: CustomNotification,
         context: NotificationContext<RoleServer>,
     ) {
-        let note = Note::new(notification.method, notification.params);
-        self.tell_servers(note.with_meta(context.meta.0.0)).await;
+        let message = Message::new(notification.method, notification.params);
+        self.tell_servers(message.with_meta(context.meta.0.0)).await;
     }
 
     async fn on_roots_list_changed(&self, _context: NotificationContext<RoleServer>) {
-        self.tell_servers(Note::new("notifications/roots/list_changed", None))
+        self.tell_servers(Message::new("notifications/roots/list_changed", None))
             .await;
     }
 
@@ -221,7 +229,7 @@ impl ServerHandler for Handler {
         progress: ProgressNotificationParam,
         _context: NotificationContext<RoleServer>,
     ) {
-        self.tell_servers(Note::new(wire::PROGRESS, serde_json::json!(progress)))
+        self.tell_servers(Message::new(wire::PROGRESS, serde_json::json!(progress)))
             .await;
     }
 }

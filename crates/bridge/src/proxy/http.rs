@@ -7,9 +7,9 @@ use std::time::Duration;
 
 use axum::body::{Body, Bytes};
 use axum::extract::{Request, State};
+use axum::http::StatusCode;
 use axum::http::header::{AUTHORIZATION, CONTENT_LENGTH, WWW_AUTHENTICATE};
 use axum::http::request::Parts;
-use axum::http::{HeaderValue, StatusCode};
 use axum::response::{IntoResponse, Response};
 use axum::serve::ListenerExt;
 use rmcp::ServerHandler;
@@ -24,7 +24,7 @@ use tokio::net::{TcpListener, TcpSocket};
 use super::handler::Handler;
 use super::sessions::Sessions;
 use super::{Inner, ProxyError};
-use crate::wire::{self, Frame, MAX_MESSAGE_BYTES, Note, UNTYPED};
+use crate::wire::{self, Frame, MAX_MESSAGE_BYTES, Message, untyped};
 
 /// How long a reply is kept for a client that lost the stream and comes back for it. Every reply
 /// is kept, so memory grows with this and the rate of calls.
@@ -162,21 +162,12 @@ async fn handle(State(endpoint): State<Arc<Endpoint>>, request: Request) -> Resp
                 .to_string()
                 .into()
         }
-        Frame::Request(id, mut note) => {
-            if let Some(refusal) = endpoint.check_stateless(&parts, &body, &note).await {
+        Frame::Request(id, message) => {
+            if let Some(refusal) = endpoint.check_stateless(&parts, &body, &message).await {
                 return refusal;
             }
-            if !wire::is_lifecycle(&note.method) {
-                note.method.insert_str(0, UNTYPED);
-                if let (Some(header), Ok(method)) = (
-                    parts.headers.get_mut("mcp-method"),
-                    HeaderValue::try_from(&note.method),
-                ) {
-                    *header = method;
-                }
-                let mut message = note.into_json();
-                (message["jsonrpc"], message["id"]) = ("2.0".into(), json!(id));
-                body = message.to_string().into();
+            if let Some(marked) = untyped::mark_http(id, message, &mut parts.headers) {
+                body = marked.into();
             }
         }
         _ => {}
@@ -204,9 +195,14 @@ impl Endpoint {
 
     /// A stateless request repeats parts of its body in headers, and they must agree. Once we have
     /// marked its method rmcp no longer knows which parts, so rmcp is first shown it as it came.
-    async fn check_stateless(&self, parts: &Parts, body: &Bytes, note: &Note) -> Option<Response> {
+    async fn check_stateless(
+        &self,
+        parts: &Parts,
+        body: &Bytes,
+        message: &Message,
+    ) -> Option<Response> {
         let version = parts.headers.get("mcp-protocol-version")?;
-        if version.as_bytes() < b"2026-07-28".as_slice() || note.method == "initialize" {
+        if version.as_bytes() < b"2026-07-28".as_slice() || message.method == "initialize" {
             return None;
         }
         if let Some(refusal) = self.dry_run(parts, body, None).await {
@@ -214,7 +210,9 @@ impl Endpoint {
         }
         // Only now, with its `Host` and `Origin` accepted, may a request start the servers.
 
-        let name = note.text("name").filter(|_| note.method == "tools/call")?;
+        let name = message
+            .text("name")
+            .filter(|_| message.method == "tools/call")?;
         let tool = self.proxy.sessionless().tools.describe(name).await.ok()??;
         let schema = &tool.original().input_schema;
         if !schema.to_string().contains("x-mcp-header") {

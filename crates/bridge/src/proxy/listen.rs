@@ -11,23 +11,23 @@ use tokio::sync::mpsc;
 
 use super::client::Client;
 use crate::lock;
-use crate::upstream::audience::Event;
-use crate::wire::Note;
+use crate::upstream::routing::Event;
+use crate::wire::Message;
 
 /// Subscribes at the servers first, so that no change after the acknowledgement is missed, and
 /// only then lets rmcp acknowledge and run the stream.
 pub(super) async fn listen(
     client: &Client,
-    note: Note,
+    message: Message,
     context: RequestContext<RoleServer>,
 ) -> Result<Value, ErrorData> {
-    let Some(ClientRequest::SubscriptionsListenRequest(request)) = note.typed() else {
+    let Some(ClientRequest::SubscriptionsListenRequest(request)) = message.typed() else {
         return Err(ErrorData::invalid_params(
             "`notifications` must be a filter",
             None,
         ));
     };
-    let (info, events) = (client.info(), client.servers.party.audience.listen());
+    let (info, events) = (client.info(), client.servers.group.subscribers.listen());
     let mut accepted = request
         .params
         .notifications
@@ -72,8 +72,8 @@ impl ServerHandler for Stream {
         let open = &subscription.request_context().ct;
         while let Some(Some(event)) = open.run_until_cancelled(events.recv()).await {
             // The sink refuses whatever the client did not subscribe to.
-            if let Event::Notification(note) = event
-                && let Some(notification) = note.typed()
+            if let Event::Notification(message) = event
+                && let Some(notification) = message.typed()
             {
                 let _ = subscription.sink().send(notification).await;
             }

@@ -24,12 +24,12 @@ use tool_model::Toolbox;
 
 use crate::serve::serve;
 use crate::servers::ourselves;
-use crate::upstream::audience::Audience;
-use crate::upstream::{Party, Source};
+use crate::upstream::routing::Subscribers;
+use crate::upstream::{Group, Source};
+use crate::wire::untyped::Verbatim;
 use crate::{ServerSpec, Servers, wire};
 use client::Client;
 use handler::Handler;
-use sessions::Verbatim;
 
 pub use http::Listener;
 
@@ -105,7 +105,7 @@ struct Inner {
     wrap: Box<Wrap>,
     stop: CancellationToken,
     supervisors: TaskTracker,
-    seats: Arc<Semaphore>,
+    session_slots: Arc<Semaphore>,
     shared: OnceLock<Arc<Servers>>,
     sessionless: OnceLock<Arc<Client>>,
 }
@@ -120,7 +120,7 @@ impl Proxy {
     ) -> Self {
         Self(Arc::new(Inner {
             sources: specs.into_iter().map(Source::new).collect(),
-            seats: Arc::new(Semaphore::new(
+            session_slots: Arc::new(Semaphore::new(
                 options.max_clients.min(Semaphore::MAX_PERMITS),
             )),
             options,
@@ -186,16 +186,16 @@ impl Inner {
     }
 
     fn servers(&self, shared: bool) -> Arc<Servers> {
-        let party = Party {
+        let group = Group {
             client: SetOnce::new(),
-            audience: Audience::new(shared),
+            subscribers: Subscribers::new(shared),
             first_up: SetOnce::new(),
             timeout: self.options.startup_timeout,
             proxied: true,
             stop: self.stop.child_token(),
         };
         let (grace, supervisors) = (Some(self.options.startup_grace), self.supervisors.clone());
-        Arc::new(Servers::new(&self.sources, party, grace, supervisors))
+        Arc::new(Servers::new(&self.sources, group, grace, supervisors))
     }
 
     fn shared_servers(&self) -> Arc<Servers> {
@@ -210,7 +210,7 @@ impl Inner {
             let servers = self.servers(true);
             let client = ClientConfig::new(capabilities, ourselves());
             let _ = servers
-                .party
+                .group
                 .client
                 .set(client.with_protocol_version(version));
             servers

@@ -15,9 +15,9 @@ use super::exchange::severity;
 use crate::lock;
 use crate::names::Names;
 use crate::serve::list_tools;
-use crate::upstream::audience::Origin;
-use crate::upstream::{Upstream, Watch};
-use crate::wire::{self, Note, invalid_params, is_method_not_found, protocol_error};
+use crate::upstream::routing::Requester;
+use crate::upstream::{ResourceSubscription, Upstream};
+use crate::wire::{self, Message, invalid_params, is_method_not_found, protocol_error};
 
 /// How long one of several servers may hold up an answer that needs them all.
 const PATIENCE: Duration = Duration::from_secs(5);
@@ -49,28 +49,32 @@ fn has_resources(offered: &ServerCapabilities) -> bool {
 
 impl Client {
     /// Answers any request but a tool call.
-    pub(super) async fn answer(&self, mut note: Note, origin: Arc<Origin>) -> Result<Value, Error> {
+    pub(super) async fn answer(
+        &self,
+        mut message: Message,
+        requester: Arc<Requester>,
+    ) -> Result<Value, Error> {
         let upstreams = &self.servers.upstreams;
-        let uri = |note: &Note| match note.text("uri") {
+        let uri = |message: &Message| match message.text("uri") {
             Some(uri) => Ok(uri.to_owned()),
             None => Err(invalid_params("the request needs a `uri` that is a string")),
         };
-        let candidates = match note.method.as_str() {
+        let candidates = match message.method.as_str() {
             "tools/list" => {
                 // A client that asks again expects news, and not every server announces it.
                 if self.has_listed.swap(true, Ordering::Relaxed) {
                     upstreams.iter().for_each(|upstream| upstream.mark_stale());
                 }
-                return list_tools(&*self.tools, &note).await;
+                return list_tools(&*self.tools, &message).await;
             }
-            wire::SET_LEVEL => return self.set_level(&note).await,
+            wire::SET_LEVEL => return self.set_level(&message).await,
             "resources/subscribe" => {
-                let uri = uri(&note)?;
+                let uri = uri(&message)?;
                 let watches = self.subscribe(&uri).await?;
                 lock(&self.watches).insert(uri, watches);
                 return Ok(json!({}));
             }
-            "resources/unsubscribe" => return self.unsubscribe(&uri(&note)?).await,
+            "resources/unsubscribe" => return self.unsubscribe(&uri(&message)?).await,
             // A shared server would list every client's tasks, and their ids open their results.
             "tasks/list" if self.is_shared() => return Err(wire::method_not_found()),
             _ if upstreams.len() == 1 => vec![&upstreams[0]],
@@ -80,10 +84,10 @@ impl Client {
             "resources/templates/list" => {
                 return Ok(json!({"resourceTemplates": self.templates().await}));
             }
-            "prompts/get" => vec![self.prompt_owner(note.params.get_mut("name")).await?],
-            "resources/read" => self.resource_owners(&uri(&note)?).await?,
+            "prompts/get" => vec![self.prompt_owner(message.params.get_mut("name")).await?],
+            "resources/read" => self.resource_owners(&uri(&message)?).await?,
             "completion/complete" => {
-                let subject = note.params.get_mut("ref");
+                let subject = message.params.get_mut("ref");
                 let owners = match subject.as_ref().and_then(|subject| subject["uri"].as_str()) {
                     Some(uri) => self.resource_owners(uri).await?,
                     None => {
@@ -91,7 +95,7 @@ impl Client {
                         vec![self.prompt_owner(name).await?]
                     }
                 };
-                return match first_answer(owners, note, &origin).await {
+                return match first_answer(owners, message, &requester).await {
                     // We offer completion if any server does, so this one's lack is no error.
                     Err(error) if is_method_not_found(&error) => {
                         Ok(json!({"completion": {"values": []}}))
@@ -104,7 +108,7 @@ impl Client {
                 .map(|(_, upstream)| upstream)
                 .collect(),
         };
-        first_answer(candidates, note, &origin).await
+        first_answer(candidates, message, &requester).await
     }
 
     fn offering(
@@ -117,8 +121,8 @@ impl Client {
         upstreams.filter(move |(_, upstream)| offers(upstream))
     }
 
-    async fn set_level(&self, note: &Note) -> Result<Value, Error> {
-        let level = note
+    async fn set_level(&self, message: &Message) -> Result<Value, Error> {
+        let level = message
             .params
             .get("level")
             .filter(|level| severity(level).is_some());
@@ -133,7 +137,10 @@ impl Client {
         Ok(json!({}))
     }
 
-    pub(super) async fn subscribe(&self, uri: &str) -> Result<Vec<Arc<Watch>>, Error> {
+    pub(super) async fn subscribe(
+        &self,
+        uri: &str,
+    ) -> Result<Vec<Arc<ResourceSubscription>>, Error> {
         let owners = self.resource_owners(uri).await?;
         let results = join_all(owners.iter().map(|upstream| upstream.subscribe(uri))).await;
         match results.iter().any(Result::is_ok) {
@@ -147,7 +154,8 @@ impl Client {
         if let (None, [only]) = (&watches, self.servers.upstreams.as_slice()) {
             return only.unsubscribe(uri).await;
         }
-        let mut results = join_all(watches.into_iter().flatten().map(Watch::end)).await;
+        let mut results =
+            join_all(watches.into_iter().flatten().map(ResourceSubscription::end)).await;
         results.pop().unwrap_or_else(|| Ok(json!({})))
     }
 
@@ -253,16 +261,16 @@ fn owners(
 /// Asks each server in turn, until one knows the method, the resource or the task.
 async fn first_answer(
     candidates: Vec<&Arc<Upstream>>,
-    note: Note,
-    origin: &Arc<Origin>,
+    message: Message,
+    requester: &Arc<Requester>,
 ) -> Result<Value, Error> {
     // An unknown method may be a write, which must not reach a second server after it has run.
     let is_lookup = ["resources/", "tasks/", "skills/", "completion/"]
         .iter()
-        .any(|family| note.method.starts_with(family));
+        .any(|family| message.method.starts_with(family));
     let mut failure = wire::method_not_found();
     for upstream in candidates {
-        match upstream.request(note.clone(), Some(origin)).await {
+        match upstream.request(message.clone(), Some(requester)).await {
             Err(error) if is_method_not_found(&failure) && is_lookup => failure = error,
             Err(_) if is_lookup => {}
             Err(error) if is_method_not_found(&error) => failure = error,

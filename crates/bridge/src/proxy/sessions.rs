@@ -1,52 +1,13 @@
-//! Lets a server's request reach a client with the server's own `_meta`.
-//!
-//! rmcp puts a progress token of its own on every request that it sends. The transport is the
-//! only place after that, so each connection to a client is wrapped.
+//! HTTP sessions.
 
 use futures::Stream;
-use rmcp::RoleServer;
-use rmcp::model::{
-    ClientJsonRpcMessage, GetExtensions, JsonRpcMessage, RequestMetaObject, ServerJsonRpcMessage,
-};
-use rmcp::transport::Transport;
+use rmcp::model::{ClientJsonRpcMessage, ServerJsonRpcMessage};
 use rmcp::transport::streamable_http_server::session::local::LocalSessionManager;
 use rmcp::transport::streamable_http_server::session::{
     ServerSseMessage, SessionId, SessionManager,
 };
 
-/// The `_meta` that a request is to be sent with.
-#[derive(Clone)]
-pub(super) struct OwnMeta(pub(super) RequestMetaObject);
-
-pub(super) struct Verbatim<T>(pub(super) T);
-
-impl<T: Transport<RoleServer>> Transport<RoleServer> for Verbatim<T> {
-    type Error = T::Error;
-
-    fn send(
-        &mut self,
-        mut message: ServerJsonRpcMessage,
-    ) -> impl Future<Output = Result<(), T::Error>> + Send + 'static {
-        if let JsonRpcMessage::Request(sent) = &mut message
-            && let extensions = sent.request.extensions_mut()
-            && let Some(OwnMeta(meta)) = extensions.remove()
-        {
-            extensions.remove::<RequestMetaObject>();
-            if !meta.is_empty() {
-                extensions.insert(meta);
-            }
-        }
-        self.0.send(message)
-    }
-
-    fn receive(&mut self) -> impl Future<Output = Option<ClientJsonRpcMessage>> + Send {
-        self.0.receive()
-    }
-
-    fn close(&mut self) -> impl Future<Output = Result<(), T::Error>> + Send {
-        self.0.close()
-    }
-}
+use crate::wire::untyped::Verbatim;
 
 /// rmcp's sessions, each on a [`Verbatim`] transport.
 pub(super) struct Sessions(pub(super) LocalSessionManager);

@@ -16,7 +16,7 @@ use tokio_util::task::AbortOnDropHandle;
 use tool_model::printable;
 
 use crate::lock;
-use crate::wire::{self, Lines};
+use crate::wire::{Lines, untyped};
 
 /// For each step of a stop. Clients give us two seconds in all before they start on signals.
 const PATIENCE: Duration = Duration::from_millis(700);
@@ -90,7 +90,7 @@ impl Child {
             tail,
             stderr_reader: AbortOnDropHandle::new(tokio::spawn(reader)),
         };
-        Ok((child, Lines::new(stdout, stdin, wire::from_server)))
+        Ok((child, Lines::new(stdout, stdin, untyped::from_server)))
     }
 
     /// Waits for the process itself. What it started may live on and hold its pipes open.

@@ -14,11 +14,11 @@ use rmcp::{Peer, RoleClient, ServiceError};
 use serde_json::{Value, json};
 use tool_model::Error;
 
-use super::audience::{self, OpenRequests, Origin};
-use super::tap::Relayed;
+use super::interceptor::Relayed;
+use super::routing::{self, OpenRequests, Requester};
 use super::transport_problem;
 use crate::lock;
-use crate::wire::{self, Note, object, protocol_error};
+use crate::wire::{self, Message, object, protocol_error};
 
 const MAX_PAGES: usize = 10_000;
 
@@ -47,54 +47,60 @@ impl Link {
     /// The final result of a request. Dropping the future cancels it.
     pub(super) async fn request(
         &self,
-        mut note: Note,
-        origin: Option<&Arc<Origin>>,
+        mut message: Message,
+        requester: Option<&Arc<Requester>>,
     ) -> Result<Value, Error> {
         if !self.stateless {
-            return self.exchange(note, origin).await;
+            return self.exchange(message, requester).await;
         }
         // Such a server sends no requests. It ends the call with them, and is called again.
         for _ in 0..DEFAULT_MRTR_MAX_ROUNDS * 10 {
-            let mut result = self.exchange(note.clone(), origin).await?;
+            let mut result = self.exchange(message.clone(), requester).await?;
             if result["resultType"] != "input_required" {
                 return Ok(result);
             }
             let requests = object(Some(result["inputRequests"].take()));
             let requests = requests.into_iter().map(|(key, request)| {
                 let method = request["method"].as_str().unwrap_or_default();
-                (key, Note::new(method, request.get("params").cloned()))
+                (key, Message::new(method, request.get("params").cloned()))
             });
             let requests: Vec<_> = requests.collect();
-            note.params.shift_remove("inputResponses");
+            message.params.shift_remove("inputResponses");
             if requests.is_empty() {
                 tokio::time::sleep(Duration::from_millis(250)).await;
             } else {
-                let client = origin.map(|origin| origin.events.clone());
-                let answers = audience::ask(client, requests).await;
+                let client = requester.map(|requester| requester.events.clone());
+                let answers = routing::ask(client, requests).await;
                 let answers = answers.map_err(protocol_error)?;
-                note.params.insert("inputResponses".into(), answers.into());
+                message
+                    .params
+                    .insert("inputResponses".into(), answers.into());
             }
             match result["requestState"].take() {
-                Value::Null => note.params.shift_remove("requestState"),
-                state => note.params.insert("requestState".into(), state),
+                Value::Null => message.params.shift_remove("requestState"),
+                state => message.params.insert("requestState".into(), state),
             };
         }
         Err(self.unavailable("kept asking for more input"))
     }
 
-    async fn exchange(&self, note: Note, origin: Option<&Arc<Origin>>) -> Result<Value, Error> {
-        let mut request = note.into_request();
-        request.extensions.insert(Relayed(origin.cloned()));
+    async fn exchange(
+        &self,
+        message: Message,
+        requester: Option<&Arc<Requester>>,
+    ) -> Result<Value, Error> {
+        let mut request = message.into_request();
+        request.extensions.insert(Relayed(requester.cloned()));
         let mut options = PeerRequestOptions::no_options();
-        if let Some(origin) = origin {
-            origin.requests_made.fetch_add(1, Ordering::Relaxed);
-            *request.get_meta_mut() = origin.meta.clone().into();
+        if let Some(requester) = requester {
+            requester.requests_made.fetch_add(1, Ordering::Relaxed);
+            *request.get_meta_mut() = requester.meta.clone().into();
             if self.stateless {
                 let meta = options.meta.insert(Default::default());
-                if let Some(capabilities) = &origin.capabilities {
+                if let Some(capabilities) = &requester.capabilities {
                     meta.set_client_capabilities(capabilities.clone());
                 }
-                if let Some(level) = &origin.log_level {
+                if let Some(level) = &requester.log_level {
                     meta.insert("io.modelcontextprotocol/logLevel".into(), level.clone());
                 }
             }
@@ -124,7 +130,9 @@ impl Link {
     pub(super) async fn list(&self, method: &str, key: &str) -> Result<Vec<Value>, Error> {
         let (mut items, mut cursors, mut params) = (Vec::new(), HashSet::new(), None);
         while cursors.len() < MAX_PAGES {
-            let mut page = object(Some(self.request(Note::new(method, params), None).await?));
+            let mut page = object(Some(
+                self.request(Message::new(method, params), None).await?,
+            ));
             match page.remove(key) {
                 Some(Value::Array(page)) => items.extend(page),
                 _ => return Err(self.unavailable(&format!("answered {method} with no `{key}`"))),
@@ -143,8 +151,8 @@ impl Link {
     }
 
     pub(super) async fn set_level(&self, level: Value) -> Result<Value, Error> {
-        let note = Note::new(wire::SET_LEVEL, json!({"level": level}));
-        self.request(note, None).await
+        let message = Message::new(wire::SET_LEVEL, json!({"level": level}));
+        self.request(message, None).await
     }
 
     fn unavailable(&self, what: &str) -> Error {

@@ -1,12 +1,12 @@
 //! One server, across its restarts.
 
-pub(crate) mod audience;
 mod child;
+mod interceptor;
 mod link;
-mod remote;
+pub(crate) mod remote;
+pub(crate) mod routing;
 mod source;
 mod supervisor;
-mod tap;
 
 use std::collections::HashMap;
 use std::num::NonZero;
@@ -25,9 +25,9 @@ use tokio_util::task::AbortOnDropHandle;
 use tool_model::{Error, Tools};
 
 use crate::lock;
-use crate::wire::{self, Note};
-use audience::{Audience, Origin};
+use crate::wire::{self, Message};
 use link::Link;
+use routing::{Requester, Subscribers};
 
 pub(crate) use source::Source;
 pub(crate) use supervisor::supervise;
@@ -35,11 +35,11 @@ pub(crate) use supervisor::supervise;
 /// How long calls wait for a list that is known to be out of date.
 const REFRESH_PATIENCE: Duration = Duration::from_secs(2);
 
-/// What the servers of one set have in common.
-pub(crate) struct Party {
+/// What the servers that serve the same clients have in common.
+pub(crate) struct Group {
     /// Whom they serve. A process starts at once, but its handshake waits for this.
     pub(crate) client: SetOnce<ClientConfig>,
-    pub(crate) audience: Audience,
+    pub(crate) subscribers: Subscribers,
     /// When the first of them came up.
     pub(crate) first_up: SetOnce<Instant>,
     pub(crate) timeout: Duration,
@@ -67,25 +67,25 @@ pub(crate) struct Status {
 pub(crate) struct Upstream {
     pub(crate) source: Arc<Source>,
     pub(crate) status: watch::Sender<Status>,
-    party: Arc<Party>,
+    group: Arc<Group>,
     /// What a new connection must be told again.
     log_level: Mutex<Option<Value>>,
-    subscriptions: Mutex<HashMap<String, Weak<Watch>>>,
+    subscriptions: Mutex<HashMap<String, Weak<ResourceSubscription>>>,
 }
 
 /// A subscription to a resource, which lasts as long as a client holds it.
-pub(crate) struct Watch {
+pub(crate) struct ResourceSubscription {
     upstream: Arc<Upstream>,
     uri: String,
     stream: Mutex<Option<AbortOnDropHandle<()>>>,
 }
 
 impl Upstream {
-    pub(crate) fn new(source: Arc<Source>, party: Arc<Party>) -> Self {
+    pub(crate) fn new(source: Arc<Source>, group: Arc<Group>) -> Self {
         Self {
             source,
             status: watch::Sender::default(),
-            party,
+            group,
             log_level: Mutex::default(),
             subscriptions: Mutex::default(),
         }
@@ -122,34 +122,34 @@ impl Upstream {
 
     pub(crate) async fn request(
         &self,
-        note: Note,
-        origin: Option<&Arc<Origin>>,
+        message: Message,
+        requester: Option<&Arc<Requester>>,
     ) -> Result<Value, Error> {
         // A stateless client gives its log level with each request, but an older server keeps one.
-        if let Some(level) = origin.and_then(|origin| origin.log_level.as_ref())
+        if let Some(level) = requester.and_then(|requester| requester.log_level.as_ref())
             && lock(&self.log_level).as_ref() != Some(level)
             && (self.info()).is_some_and(|info| info.capabilities.logging.is_some())
         {
             let _ = self.set_level(level.clone()).await;
         }
-        self.link().await?.request(note, origin).await
+        self.link().await?.request(message, requester).await
     }
 
     pub(crate) async fn list(&self, method: &str, key: &str) -> Result<Vec<Value>, Error> {
         self.link().await?.list(method, key).await
     }
 
-    pub(crate) async fn notify(&self, note: Note) {
+    pub(crate) async fn notify(&self, message: Message) {
         let link = self.status.borrow().link.clone();
         if let Some(link) = link.filter(|link| !link.stateless) {
-            let notification = ClientNotification::CustomNotification(note.into_notification());
+            let notification = ClientNotification::CustomNotification(message.into_notification());
             let _ = link.peer.send_notification(notification).await;
         }
     }
 
     /// Sets the level for the connection, unless that has none or is not one client's to set.
     pub(crate) async fn set_level(&self, level: Value) -> Result<Value, Error> {
-        if self.party.audience.shared {
+        if self.group.subscribers.shared {
             return Ok(json!({}));
         }
         *lock(&self.log_level) = Some(level.clone());
@@ -192,19 +192,22 @@ impl Upstream {
     }
 
     /// Acts on a notification, before any client hears of it.
-    fn heed(&self, note: &Note) {
-        if note.method == wire::TOOLS_CHANGED {
+    fn on_notification(&self, message: &Message) {
+        if message.method == wire::TOOLS_CHANGED {
             self.mark_stale();
         }
     }
 
-    pub(crate) async fn subscribe(self: &Arc<Self>, uri: &str) -> Result<Arc<Watch>, Error> {
+    pub(crate) async fn subscribe(
+        self: &Arc<Self>,
+        uri: &str,
+    ) -> Result<Arc<ResourceSubscription>, Error> {
         let link = self.link().await?;
         let watch = {
             let mut subscriptions = lock(&self.subscriptions);
             let known = subscriptions.get(uri).and_then(Weak::upgrade);
             let watch = known.unwrap_or_else(|| {
-                Arc::new(Watch {
+                Arc::new(ResourceSubscription {
                     upstream: self.clone(),
                     uri: uri.to_owned(),
                     stream: Mutex::default(),
@@ -222,8 +225,8 @@ impl Upstream {
         let is_held = lock(&self.subscriptions).contains_key(uri);
         match link.filter(|link| !link.stateless && !is_held) {
             Some(link) => {
-                let note = Note::new("resources/unsubscribe", json!({"uri": uri}));
-                link.request(note, None).await
+                let message = Message::new("resources/unsubscribe", json!({"uri": uri}));
+                link.request(message, None).await
             }
             None => Ok(json!({})),
         }
@@ -269,16 +272,16 @@ impl Upstream {
         while let Ok(Some(notification)) = stream.next().await {
             let mut sent = json!(notification);
             let params = sent["params"].take();
-            let mut note = Note::new(sent["method"].as_str().unwrap_or_default(), params);
-            let mut meta = wire::object(note.params.shift_remove("_meta"));
+            let mut message = Message::new(sent["method"].as_str().unwrap_or_default(), params);
+            let mut meta = wire::object(message.params.shift_remove("_meta"));
             meta.shift_remove("io.modelcontextprotocol/subscriptionId");
-            self.heed(&note);
-            self.party.audience.announce(&note.with_meta(meta));
+            self.on_notification(&message);
+            self.group.subscribers.broadcast(&message.with_meta(meta));
         }
     }
 }
 
-impl Watch {
+impl ResourceSubscription {
     async fn start(&self, link: &Link) -> Result<(), Error> {
         if link.stateless {
             let mut filter = SubscriptionFilter::new();
@@ -288,8 +291,8 @@ impl Watch {
             opened.await.map_err(lost)??;
             *lock(&self.stream) = Some(stream);
         } else {
-            let note = Note::new("resources/subscribe", json!({"uri": self.uri}));
-            link.request(note, None).await?;
+            let message = Message::new("resources/subscribe", json!({"uri": self.uri}));
+            link.request(message, None).await?;
         }
         Ok(())
     }
@@ -311,7 +314,7 @@ impl Watch {
     }
 }
 
-impl Drop for Watch {
+impl Drop for ResourceSubscription {
     fn drop(&mut self) {
         if let (true, Ok(runtime)) = (self.forget(), tokio::runtime::Handle::try_current()) {
             let (upstream, uri) = (self.upstream.clone(), std::mem::take(&mut self.uri));

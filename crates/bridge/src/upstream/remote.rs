@@ -1,7 +1,4 @@
 //! A server at a URL.
-//!
-//! rmcp parses each reply into its own types, which drops unknown fields. So the HTTP client here
-//! seals each message's text inside one that rmcp passes on untouched, and [`unseal`] opens it.
 
 use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
@@ -12,21 +9,19 @@ use futures::stream::{BoxStream, StreamExt, TryStreamExt};
 use reqwest::header::{ACCEPT, CONTENT_TYPE, HeaderName, HeaderValue};
 use reqwest::{Response, StatusCode, Url, redirect};
 use rmcp::model::{
-    ClientJsonRpcMessage, ClientRequest, ErrorData, JsonRpcMessage, RequestId,
-    ServerJsonRpcMessage, ServerNotification, ServerRequest, ServerResult,
+    ClientJsonRpcMessage, ClientRequest, ErrorData, JsonRpcMessage, RequestId, ServerJsonRpcMessage,
 };
-use rmcp::service::InboundStreamOrigin;
 use rmcp::transport::streamable_http_client::{
     SseError, StreamableHttpClient, StreamableHttpClientTransport,
     StreamableHttpClientTransportConfig, StreamableHttpError, StreamableHttpPostResponse,
 };
-use serde_json::{Value, json};
+use serde_json::json;
 use sse_stream::{Sse, SseStream};
 use tokio::sync::Notify;
 
+use crate::wire::untyped::seal;
 use crate::wire::{self, Frame, MAX_MESSAGE_BYTES};
 
-const SEALED: &str = "mcp-whittle/sealed";
 const SESSION: &str = "mcp-session-id";
 
 type Headers = HashMap<HeaderName, HeaderValue>;
@@ -301,56 +296,4 @@ fn events(response: Response, stream: Option<RequestId>, sealed: bool) -> Events
         event => event,
     });
     events.boxed()
-}
-
-/// A message of the same kind and id, which holds `text` as a string.
-fn seal(text: &str, stream: Option<&RequestId>) -> Option<String> {
-    let params = json!({SEALED: text, "stream": stream});
-    let mut sealed = match wire::decode(text.as_bytes()) {
-        Frame::Request(id, _) => json!({"id": id, "method": SEALED, "params": params}),
-        Frame::Notification(_) => json!({"method": SEALED, "params": params}),
-        Frame::Result(id, result) => {
-            // rmcp reads from the tools which arguments must be repeated in headers.
-            let header_params = text.contains("x-mcp-header");
-            match result.get("tools").filter(|_| header_params) {
-                Some(tools) => json!({"id": id, "result": {"tools": tools, "_meta": params}}),
-                None => json!({"id": id, "result": {SEALED: true, "_meta": params}}),
-            }
-        }
-        Frame::Error(id, error) => json!({"id": id, "error": error}),
-        Frame::Refused(..) | Frame::Noise => return None,
-    };
-    sealed["jsonrpc"] = "2.0".into();
-    Some(sealed.to_string())
-}
-
-/// The message that the server sent, marked with the request on whose stream it came.
-pub(crate) fn unseal(message: ServerJsonRpcMessage) -> ServerJsonRpcMessage {
-    let params = match &message {
-        JsonRpcMessage::Request(sealed) => match &sealed.request {
-            ServerRequest::CustomRequest(request) => request.params.as_ref(),
-            _ => None,
-        }
-        .and_then(Value::as_object),
-        JsonRpcMessage::Notification(sealed) => match &sealed.notification {
-            ServerNotification::CustomNotification(note) => note.params.as_ref(),
-            _ => None,
-        }
-        .and_then(Value::as_object),
-        JsonRpcMessage::Response(sealed) => match &sealed.result {
-            ServerResult::CustomResult(result) => result.0["_meta"].as_object(),
-            ServerResult::ListToolsResult(list) => list.meta.as_deref(),
-            _ => None,
-        },
-        JsonRpcMessage::Error(_) => None,
-    };
-    let opened = params.and_then(|params| {
-        let text = params.get(SEALED)?.as_str()?;
-        let mut opened = wire::from_server(wire::decode(text.as_bytes()))?;
-        if let Ok(id) = serde_json::from_value(params.get("stream")?.clone()) {
-            opened.insert_extension(InboundStreamOrigin::OutboundRequest(id));
-        }
-        Some(opened)
-    });
-    opened.unwrap_or(message)
 }

@@ -12,13 +12,13 @@ use rmcp::transport::streamable_http_client::StreamableHttpClientTransport;
 use tokio::sync::Semaphore;
 use tool_model::printable;
 
-use super::audience::OpenRequests;
 use super::child::{self, Child};
-use super::remote::{self, Endpoint, Http, Signals};
-use super::tap::{Deputy, Tap};
+use super::interceptor::{Interceptor, RequestForwarder};
+use super::remote::{Endpoint, Http, Signals};
+use super::routing::OpenRequests;
 use super::{Upstream, transport_problem};
 use crate::serve::{ToolboxServer, serve};
-use crate::wire::{self, Lines};
+use crate::wire::{Lines, untyped};
 use crate::{ServerSpec, Transport};
 
 /// How many copies of a server may be starting. When many clients come at once, more would only
@@ -44,10 +44,10 @@ pub(super) enum Channel {
     Http(StreamableHttpClientTransport<Http>),
 }
 
-pub(super) type Running = RunningService<RoleClient, Deputy>;
+pub(super) type Running = RunningService<RoleClient, RequestForwarder>;
 
 /// Why a handshake failed.
-pub(super) struct Rebuff {
+pub(super) struct Disconnect {
     pub(super) why: String,
     /// Whether the other kind of handshake may work.
     pub(super) try_other: bool,
@@ -136,9 +136,9 @@ impl Source {
             Kind::InMemory(server) => {
                 let (requests_in, requests_out) = tokio::io::duplex(64 << 10);
                 let (replies_in, replies_out) = tokio::io::duplex(64 << 10);
-                let theirs = Lines::new(requests_in, replies_out, wire::from_client);
+                let theirs = Lines::new(requests_in, replies_out, untyped::from_client);
                 tokio::spawn(serve(server.clone(), theirs));
-                let ours = Lines::new(replies_in, requests_out, wire::from_server);
+                let ours = Lines::new(replies_in, requests_out, untyped::from_server);
                 Ok(Channel::Lines(ours))
             }
         }
@@ -154,7 +154,7 @@ impl Channel {
         open: &Arc<Mutex<OpenRequests>>,
         mut client: ClientConfig,
         second_try: bool,
-    ) -> Result<Running, Rebuff> {
+    ) -> Result<Running, Disconnect> {
         let stateless = !client.protocol_version.has_initialize();
         let preferred_versions = vec![ProtocolVersion::LATEST];
         if stateless {
@@ -168,30 +168,31 @@ impl Channel {
                 legacy_version: None,
             },
         };
-        let (deputy, upstream, open) = (Deputy(client), upstream.clone(), open.clone());
+        let (forwarder, upstream, open) =
+            (RequestForwarder(client), upstream.clone(), open.clone());
         let running = match self {
             Self::Lines(transport) => {
                 let unwrap = std::convert::identity;
-                let tap = Tap {
+                let interceptor = Interceptor {
                     transport,
                     unwrap,
                     upstream,
                     open,
                 };
-                serve_client_with_lifecycle(deputy, tap, mode).await
+                serve_client_with_lifecycle(forwarder, interceptor, mode).await
             }
             Self::Http(transport) => {
-                let unwrap = remote::unseal;
-                let tap = Tap {
+                let unwrap = untyped::unseal;
+                let interceptor = Interceptor {
                     transport,
                     unwrap,
                     upstream,
                     open,
                 };
-                serve_client_with_lifecycle(deputy, tap, mode).await
+                serve_client_with_lifecycle(forwarder, interceptor, mode).await
             }
         };
-        running.map_err(|error| Rebuff {
+        running.map_err(|error| Disconnect {
             // Some older servers exit on a first request that they do not know.
             try_other: !second_try && (stateless || may_be_stateless(&error)),
             why: explain(error),

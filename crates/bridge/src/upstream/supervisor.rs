@@ -12,27 +12,30 @@ use tool_model::{Error, Server, Tool, Tools, printable};
 use super::child::Child;
 use super::link::Link;
 use super::remote::Signals;
-use super::source::{Rebuff, no_answer};
+use super::source::{Disconnect, no_answer};
 use super::{REFRESH_PATIENCE, Upstream, first_line};
 use crate::lock;
-use crate::wire::{self, Note};
+use crate::wire::{self, Message};
 
 const FIRST_PAUSE: Duration = Duration::from_millis(250);
 const LONGEST_PAUSE: Duration = Duration::from_secs(30);
 /// During a longer pause, calls fail at once.
 const LONGEST_AWAITED_PAUSE: Duration = Duration::from_secs(2);
 
-/// Runs until the server's party is stopped, and leaves no process behind.
+/// Runs until the server's group is stopped, and leaves no process behind.
 pub(crate) async fn supervise(upstream: Arc<Upstream>) {
-    let (party, source) = (&upstream.party, &upstream.source);
+    let (group, source) = (&upstream.group, &upstream.source);
     let (mut pause, mut second_try, mut last_logged) = (FIRST_PAUSE, false, String::new());
-    let mut first_rebuff = None;
+    let mut first_failure = None;
     loop {
-        let mut life = Life::new(&upstream);
-        let end = party.stop.run_until_cancelled(life.run(second_try)).await;
-        let lived = life.ready_at.map(|at| at.elapsed());
+        let mut connection = Connection::new(&upstream);
+        let end = group
+            .stop
+            .run_until_cancelled(connection.run(second_try))
+            .await;
+        let lived = connection.ready_at.map(|at| at.elapsed());
         upstream.status.send_modify(|status| status.link = None);
-        let account = life.end().await;
+        let account = connection.end().await;
         let Some(end) = end else { break };
 
         let failure = match lived {
@@ -40,11 +43,11 @@ pub(crate) async fn supervise(upstream: Arc<Upstream>) {
             None => source.cannot_start(&(end.why + &account)),
         };
         if end.try_other {
-            (second_try, first_rebuff) = (true, Some(failure));
+            (second_try, first_failure) = (true, Some(failure));
             continue;
         }
         // The first handshake was the client's own kind, so its failure says more.
-        let failure = first_rebuff
+        let failure = first_failure
             .take()
             .filter(|_| lived.is_none())
             .unwrap_or(failure);
@@ -54,7 +57,7 @@ pub(crate) async fn supervise(upstream: Arc<Upstream>) {
         }
         let has_served = upstream.status.borrow().tools.is_some();
         let is_news = lived.is_some() || first_line(&failure) != last_logged;
-        if is_news && (party.proxied || has_served) {
+        if is_news && (group.proxied || has_served) {
             failure.lines().for_each(|line| tracing::warn!("{line}"));
             last_logged = first_line(&failure).to_owned();
         }
@@ -64,10 +67,10 @@ pub(crate) async fn supervise(upstream: Arc<Upstream>) {
                 status.failure = Some(failure);
             });
         }
-        if !party.proxied && !has_served {
+        if !group.proxied && !has_served {
             return;
         }
-        if party.stop.run_until_cancelled(sleep(pause)).await.is_none() {
+        if group.stop.run_until_cancelled(sleep(pause)).await.is_none() {
             break;
         }
         pause = LONGEST_PAUSE.min(pause * 2);
@@ -79,7 +82,7 @@ pub(crate) async fn supervise(upstream: Arc<Upstream>) {
 }
 
 /// One connection, and what must be cleared away after it however it ends.
-struct Life<'a> {
+struct Connection<'a> {
     upstream: &'a Arc<Upstream>,
     child: Option<Child>,
     running: Option<(
@@ -89,14 +92,14 @@ struct Life<'a> {
     ready_at: Option<Instant>,
 }
 
-impl From<String> for Rebuff {
+impl From<String> for Disconnect {
     fn from(why: String) -> Self {
         let try_other = false;
         Self { why, try_other }
     }
 }
 
-async fn exit(child: &mut Option<Child>) -> Rebuff {
+async fn exit(child: &mut Option<Child>) -> Disconnect {
     match child {
         Some(child) => drop(child.exited().await),
         None => std::future::pending().await,
@@ -106,7 +109,7 @@ async fn exit(child: &mut Option<Child>) -> Rebuff {
     String::from("its process ended").into()
 }
 
-impl<'a> Life<'a> {
+impl<'a> Connection<'a> {
     fn new(upstream: &'a Arc<Upstream>) -> Self {
         Self {
             upstream,
@@ -116,22 +119,22 @@ impl<'a> Life<'a> {
         }
     }
 
-    async fn run(&mut self, second_try: bool) -> Rebuff {
+    async fn run(&mut self, second_try: bool) -> Disconnect {
         let Err(end) = self.try_run(second_try).await;
         end
     }
 
-    async fn try_run(&mut self, second_try: bool) -> Result<std::convert::Infallible, Rebuff> {
+    async fn try_run(&mut self, second_try: bool) -> Result<std::convert::Infallible, Disconnect> {
         let upstream = self.upstream;
-        let (party, source) = (&upstream.party, &upstream.source);
+        let (group, source) = (&upstream.group, &upstream.source);
         let (signals, open) = (Arc::<Signals>::default(), Arc::<Mutex<_>>::default());
         let turn = source.starts.acquire().await;
-        let channel = source.open(&mut self.child, &signals, party.proxied)?;
-        let client = party.client.wait().await.clone();
+        let channel = source.open(&mut self.child, &signals, group.proxied)?;
+        let client = group.client.wait().await.clone();
         let handshake = channel.handshake(upstream, &open, client, second_try);
-        let late = || Rebuff::from(no_answer(party.timeout));
+        let late = || Disconnect::from(no_answer(group.timeout));
         let running = tokio::select! {
-            running = timeout(party.timeout, handshake) => running.map_err(|_| late())??,
+            running = timeout(group.timeout, handshake) => running.map_err(|_| late())??,
             end = exit(&mut self.child) => return Err(end),
         };
         drop(turn);
@@ -153,7 +156,7 @@ impl<'a> Life<'a> {
                 status.info = Some(info.clone());
                 status.failure = None;
             });
-            let _ = party.first_up.set(Instant::now());
+            let _ = group.first_up.set(Instant::now());
             // After a restart, calls go ahead on the old list.
             *ready_at = upstream
                 .status
@@ -162,8 +165,8 @@ impl<'a> Life<'a> {
                 .as_ref()
                 .map(|_| Instant::now());
             let _changes = upstream.follow_changes(&link, &info).await;
-            let _ = timeout(party.timeout, upstream.restore(&link)).await;
-            let listed = timeout(party.timeout, upstream.fetch_tools(&link, &info, true)).await;
+            let _ = timeout(group.timeout, upstream.restore(&link)).await;
+            let listed = timeout(group.timeout, upstream.fetch_tools(&link, &info, true)).await;
             if let Err(error) = listed.map_err(|_| late())? {
                 let error = printable(&error.to_string());
                 return Err(format!("its tools could not be listed: {error}").into());
@@ -240,7 +243,7 @@ impl Upstream {
                 () = self.until(|status| status.stale_count > status.fresh_count) => false,
                 () = signals.renewed.notified() => true,
             };
-            let fetched = timeout(self.party.timeout, async {
+            let fetched = timeout(self.group.timeout, async {
                 if renewed {
                     self.restore(link).await;
                 }
@@ -322,7 +325,9 @@ impl Upstream {
             }
         });
         for change in changes {
-            self.party.audience.announce(&Note::new(*change, None));
+            self.group
+                .subscribers
+                .broadcast(&Message::new(*change, None));
         }
     }
 }

@@ -5,7 +5,7 @@ use serde::Deserialize;
 use serde::de::IgnoredAny;
 use serde_json::{Value, json};
 
-use super::Note;
+use super::Message;
 
 pub(crate) const MAX_MESSAGE_BYTES: usize = 64 << 20;
 
@@ -14,8 +14,8 @@ const MAX_OUTLINE_BYTES: usize = 4096;
 
 #[derive(Debug)]
 pub(crate) enum Frame {
-    Request(RequestId, Note),
-    Notification(Note),
+    Request(RequestId, Message),
+    Notification(Message),
     Result(RequestId, Value),
     /// An error, which also stands in for a result that cannot be read.
     Error(Option<RequestId>, ErrorData),
@@ -54,8 +54,8 @@ pub(crate) fn decode(bytes: &[u8]) -> Frame {
         }
     };
     match (envelope.id, envelope.method, envelope.error) {
-        (Some(id), Some(method), _) => Frame::Request(id, Note::new(method, envelope.params)),
-        (None, Some(method), _) => Frame::Notification(Note::new(method, envelope.params)),
+        (Some(id), Some(method), _) => Frame::Request(id, Message::new(method, envelope.params)),
+        (None, Some(method), _) => Frame::Notification(Message::new(method, envelope.params)),
         (id, None, Some(error)) => Frame::Error(id, error),
         (Some(id), None, None) => Frame::Result(id, envelope.result.unwrap_or_else(|| json!({}))),
         (None, None, None) => Frame::Noise,

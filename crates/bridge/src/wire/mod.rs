@@ -3,12 +3,9 @@
 mod frame;
 mod lines;
 mod stdio;
+pub(crate) mod untyped;
 
-use rmcp::model::{
-    ClientJsonRpcMessage, ClientNotification, ClientRequest, ClientResult, CustomNotification,
-    CustomRequest, CustomResult, ErrorCode, ErrorData, GetMeta, JsonRpcMessage,
-    ServerJsonRpcMessage, ServerNotification, ServerRequest, ServerResult,
-};
+use rmcp::model::{CustomNotification, CustomRequest, ErrorCode, ErrorData, GetMeta};
 use serde::de::DeserializeOwned;
 use serde_json::{Map, Value, json};
 use tool_model::Error;
@@ -18,9 +15,6 @@ pub(crate) use lines::Lines;
 pub(crate) use stdio::stdio;
 
 pub(crate) type Object = Map<String, Value>;
-
-/// Put before a client's method, so that rmcp hands the request over unparsed and takes any result.
-pub(crate) const UNTYPED: &str = "untyped:";
 
 pub(crate) const TOOLS_CHANGED: &str = "notifications/tools/list_changed";
 pub(crate) const PROMPTS_CHANGED: &str = "notifications/prompts/list_changed";
@@ -33,12 +27,12 @@ pub(crate) const SET_LEVEL: &str = "logging/setLevel";
 
 /// A request or a notification, less its id.
 #[derive(Debug, Clone)]
-pub(crate) struct Note {
+pub(crate) struct Message {
     pub(crate) method: String,
     pub(crate) params: Object,
 }
 
-impl Note {
+impl Message {
     pub(crate) fn new(method: impl Into<String>, params: impl Into<Option<Value>>) -> Self {
         let (method, params) = (method.into(), object(params.into()));
         Self { method, params }
@@ -87,53 +81,6 @@ pub(crate) fn object(value: Option<Value>) -> Object {
         Some(Value::Object(fields)) => fields,
         _ => Object::new(),
     }
-}
-
-/// Whether rmcp itself answers a client's request for `method`.
-pub(crate) fn is_lifecycle(method: &str) -> bool {
-    matches!(method, "initialize" | "ping" | "server/discover")
-}
-
-/// What rmcp is given for a frame from a client.
-pub(crate) fn from_client(frame: Frame) -> Option<ClientJsonRpcMessage> {
-    Some(match frame {
-        Frame::Request(id, note) if is_lifecycle(&note.method) => {
-            JsonRpcMessage::request(note.typed()?, id)
-        }
-        Frame::Request(id, mut note) => {
-            note.method.insert_str(0, UNTYPED);
-            JsonRpcMessage::request(ClientRequest::CustomRequest(note.into_request()), id)
-        }
-        Frame::Notification(note) => JsonRpcMessage::notification(match note.method.as_str() {
-            CANCELLED | "notifications/initialized" => note.typed()?,
-            _ => ClientNotification::CustomNotification(note.into_notification()),
-        }),
-        Frame::Result(id, result) => {
-            JsonRpcMessage::response(ClientResult::CustomResult(CustomResult(result)), id)
-        }
-        Frame::Error(id, error) => JsonRpcMessage::error(error, id),
-        Frame::Refused(..) | Frame::Noise => return None,
-    })
-}
-
-/// What rmcp is given for a frame from a server.
-pub(crate) fn from_server(frame: Frame) -> Option<ServerJsonRpcMessage> {
-    Some(match frame {
-        Frame::Request(id, note) if note.method == "ping" => {
-            JsonRpcMessage::request(note.typed()?, id)
-        }
-        Frame::Request(id, note) => {
-            JsonRpcMessage::request(ServerRequest::CustomRequest(note.into_request()), id)
-        }
-        Frame::Notification(note) => JsonRpcMessage::notification(
-            ServerNotification::CustomNotification(note.into_notification()),
-        ),
-        Frame::Result(id, result) => {
-            JsonRpcMessage::response(ServerResult::CustomResult(CustomResult(result)), id)
-        }
-        Frame::Error(id, error) => JsonRpcMessage::error(error, id),
-        Frame::Refused(..) | Frame::Noise => return None,
-    })
 }
 
 pub(crate) fn protocol_error(error: ErrorData) -> Error {

@@ -2,7 +2,8 @@
 
 use rmcp::RoleServer;
 
-use super::{Lines, from_client};
+use super::Lines;
+use super::untyped::from_client;
 
 /// Polls pipes and sockets directly where it can: tokio's `stdin` costs two thread switches a read.
 pub(crate) fn stdio() -> Lines<RoleServer> {

@@ -14,21 +14,21 @@ use serde_json::Value;
 use tokio::sync::mpsc;
 
 use super::Upstream;
-use super::audience::{self, Event, OpenRequests, Origin};
+use super::routing::{self, Event, OpenRequests, Requester};
 use crate::lock;
-use crate::wire::{self, Note};
+use crate::wire::{self, Message};
 
 /// Marks a request whose result is wanted as plain JSON.
 #[derive(Clone)]
-pub(super) struct Relayed(pub(super) Option<Arc<Origin>>);
+pub(super) struct Relayed(pub(super) Option<Arc<Requester>>);
 
 /// The client that a server's request is for, as it was when the request came.
 #[derive(Clone)]
-struct Addressee(Option<mpsc::Sender<Event>>);
+struct Recipient(Option<mpsc::Sender<Event>>);
 
 /// Takes notifications off a transport in the order they came. rmcp would give each to a task of
 /// its own, so that progress could overtake progress, or be overtaken by the result.
-pub(super) struct Tap<T> {
+pub(super) struct Interceptor<T> {
     pub(super) transport: T,
     pub(super) unwrap: fn(ServerJsonRpcMessage) -> ServerJsonRpcMessage,
     pub(super) upstream: Arc<Upstream>,
@@ -42,10 +42,10 @@ fn stream(extensions: &Extensions) -> Option<&RequestId> {
     }
 }
 
-impl<T> Tap<T> {
+impl<T> Interceptor<T> {
     /// What is left of a message for rmcp.
-    fn sift(&self, mut message: ServerJsonRpcMessage) -> Option<ServerJsonRpcMessage> {
-        let audience = &self.upstream.party.audience;
+    fn intercept(&self, mut message: ServerJsonRpcMessage) -> Option<ServerJsonRpcMessage> {
+        let subscribers = &self.upstream.group.subscribers;
         match &mut message {
             JsonRpcMessage::Response(response) => {
                 // One that we did not ask for is rmcp's own: a handshake or a subscription.
@@ -60,19 +60,19 @@ impl<T> Tap<T> {
             }
             JsonRpcMessage::Request(request) => {
                 let extensions = request.request.extensions_mut();
-                let client = lock(&self.open).addressee(stream(extensions), audience);
-                extensions.insert(Addressee(client));
+                let client = lock(&self.open).recipient(stream(extensions), subscribers);
+                extensions.insert(Recipient(client));
             }
             JsonRpcMessage::Notification(sent) => {
                 if let ServerNotification::CustomNotification(custom) = &mut sent.notification {
-                    let note = Note::new(&custom.method, custom.params.take());
-                    let meta = note.params.get("_meta").unwrap_or(&Value::Null);
+                    let notice = Message::new(&custom.method, custom.params.take());
+                    let meta = notice.params.get("_meta").unwrap_or(&Value::Null);
                     let is_subscribed = !meta["io.modelcontextprotocol/subscriptionId"].is_null();
-                    if is_subscribed || note.method == wire::CANCELLED {
-                        return Some(JsonRpcMessage::notification(note.typed()?));
+                    if is_subscribed || notice.method == wire::CANCELLED {
+                        return Some(JsonRpcMessage::notification(notice.typed()?));
                     }
-                    self.upstream.heed(&note);
-                    lock(&self.open).deliver(note, stream(&custom.extensions), audience);
+                    self.upstream.on_notification(&notice);
+                    lock(&self.open).deliver(notice, stream(&custom.extensions), subscribers);
                     return None;
                 }
             }
@@ -81,7 +81,7 @@ impl<T> Tap<T> {
     }
 }
 
-impl<T: Transport<RoleClient>> Transport<RoleClient> for Tap<T> {
+impl<T: Transport<RoleClient>> Transport<RoleClient> for Interceptor<T> {
     type Error = T::Error;
 
     fn send(
@@ -90,16 +90,19 @@ impl<T: Transport<RoleClient>> Transport<RoleClient> for Tap<T> {
     ) -> impl Future<Output = Result<(), T::Error>> + Send + 'static {
         match &mut message {
             JsonRpcMessage::Request(sent) => {
-                if let Some(Relayed(origin)) = sent.request.extensions_mut().remove() {
+                if let Some(Relayed(requester)) = sent.request.extensions_mut().remove() {
                     // rmcp asks for progress on every request, but we only if the client did.
                     let meta = sent.request.get_meta_mut();
                     meta.shift_remove("progressToken");
-                    if origin.as_ref().is_some_and(|o| o.progress_token.is_some()) {
+                    if requester
+                        .as_ref()
+                        .is_some_and(|o| o.progress_token.is_some())
+                    {
                         meta.set_progress_token(ProgressToken(sent.id.clone()));
                     } else if meta.is_empty() {
                         sent.request.extensions_mut().clear();
                     }
-                    lock(&self.open).open(&sent.id, origin);
+                    lock(&self.open).open(&sent.id, requester);
                 }
             }
             JsonRpcMessage::Notification(sent) => {
@@ -117,7 +120,7 @@ impl<T: Transport<RoleClient>> Transport<RoleClient> for Tap<T> {
     async fn receive(&mut self) -> Option<ServerJsonRpcMessage> {
         loop {
             let message = (self.unwrap)(self.transport.receive().await?);
-            if let Some(message) = self.sift(message) {
+            if let Some(message) = self.intercept(message) {
                 return Some(message);
             }
         }
@@ -129,9 +132,9 @@ impl<T: Transport<RoleClient>> Transport<RoleClient> for Tap<T> {
 }
 
 /// Stands in for the client before a server, and passes the server's requests on.
-pub(super) struct Deputy(pub(super) ClientConfig);
+pub(super) struct RequestForwarder(pub(super) ClientConfig);
 
-impl Service<RoleClient> for Deputy {
+impl Service<RoleClient> for RequestForwarder {
     async fn handle_request(
         &self,
         request: ServerRequest,
@@ -140,10 +143,10 @@ impl Service<RoleClient> for Deputy {
         let ServerRequest::CustomRequest(request) = request else {
             return Ok(ClientResult::empty(()));
         };
-        let client = context.extensions.remove().and_then(|Addressee(to)| to);
-        let note = Note::new(request.method, request.params).with_meta(context.meta.0.0);
+        let client = context.extensions.remove().and_then(|Recipient(to)| to);
+        let notice = Message::new(request.method, request.params).with_meta(context.meta.0.0);
         let key = format!("input-{}", context.id);
-        let asked = audience::ask(client, vec![(key.clone(), note)]);
+        let asked = routing::ask(client, vec![(key.clone(), notice)]);
         let answers = context.ct.run_until_cancelled(asked).await.transpose()?;
         let answer = answers.and_then(|mut answers| answers.remove(&key));
         let missing = || ErrorData::invalid_params("the client gave no answer", None);

@@ -1,4 +1,4 @@
-//! Who hears what a server says besides its results.
+//! Which client gets a server's notifications and requests.
 
 use std::collections::BTreeMap;
 use std::sync::Mutex;
@@ -11,7 +11,7 @@ use tokio::sync::{mpsc, oneshot};
 use tokio::time::Instant;
 
 use crate::lock;
-use crate::wire::{self, Note, Object};
+use crate::wire::{self, Message, Object};
 
 /// How far a client may fall behind before its notifications are dropped.
 const MAX_QUEUED_EVENTS: usize = 16_384;
@@ -20,14 +20,14 @@ const MAX_QUEUED_EVENTS: usize = 16_384;
 const WIND_DOWN: Duration = Duration::from_secs(60);
 
 pub(crate) enum Event {
-    Notification(Note),
-    Ask(Ask),
+    Notification(Message),
+    InputRequest(InputRequest),
 }
 
 /// Requests from a server for a client: sampling, elicitation or roots. Each has a key, and its
 /// result comes back under that key.
-pub(crate) struct Ask {
-    pub(crate) requests: Vec<(String, Note)>,
+pub(crate) struct InputRequest {
+    pub(crate) requests: Vec<(String, Message)>,
     pub(crate) reply: oneshot::Sender<Result<Object, ErrorData>>,
 }
 
@@ -38,11 +38,11 @@ pub(crate) fn channel() -> (mpsc::Sender<Event>, mpsc::Receiver<Event>) {
 /// Puts `requests` to the client behind `events`. Dropping the future withdraws them.
 pub(crate) async fn ask(
     events: Option<mpsc::Sender<Event>>,
-    requests: Vec<(String, Note)>,
+    requests: Vec<(String, Message)>,
 ) -> Result<Object, ErrorData> {
     let (reply, answer) = oneshot::channel();
     if let Some(events) = events {
-        let _ = events.try_send(Event::Ask(Ask { requests, reply }));
+        let _ = events.try_send(Event::InputRequest(InputRequest { requests, reply }));
     } else {
         drop(reply);
     }
@@ -51,7 +51,7 @@ pub(crate) async fn ask(
 }
 
 /// The client's request on whose behalf we call a server. It travels as a call's `context`.
-pub(crate) struct Origin {
+pub(crate) struct Requester {
     pub(crate) events: mpsc::Sender<Event>,
     /// Its `_meta`, less what concerns only the hop from the client to us.
     pub(crate) meta: Object,
@@ -65,7 +65,7 @@ pub(crate) struct Origin {
     pub(crate) progress_made: Mutex<Option<f64>>,
 }
 
-impl Origin {
+impl Requester {
     /// Progress must rise, even when the several calls of one plan report it.
     fn admits_progress(&self, progress: Option<f64>) -> bool {
         let mut made = lock(&self.progress_made);
@@ -78,13 +78,13 @@ impl Origin {
 }
 
 /// The clients of one set of servers.
-pub(crate) struct Audience {
+pub(crate) struct Subscribers {
     /// Whether there may be several, who must not hear of each other's work.
     pub(crate) shared: bool,
     listeners: Mutex<Vec<mpsc::Sender<Event>>>,
 }
 
-impl Audience {
+impl Subscribers {
     pub(crate) fn new(shared: bool) -> Self {
         let listeners = Mutex::default();
         Self { shared, listeners }
@@ -99,9 +99,9 @@ impl Audience {
         receiver
     }
 
-    pub(crate) fn announce(&self, note: &Note) {
+    pub(crate) fn broadcast(&self, message: &Message) {
         for listener in lock(&self.listeners).iter() {
-            let _ = listener.try_send(Event::Notification(note.clone()));
+            let _ = listener.try_send(Event::Notification(message.clone()));
         }
     }
 }
@@ -109,7 +109,7 @@ impl Audience {
 /// The requests that are open on one connection, by id, and so oldest first.
 #[derive(Default)]
 pub(crate) struct OpenRequests {
-    origins: BTreeMap<i64, Option<std::sync::Arc<Origin>>>,
+    requesters: BTreeMap<i64, Option<std::sync::Arc<Requester>>>,
     last_abandoned: Option<Instant>,
 }
 
@@ -122,13 +122,13 @@ fn number(id: &RequestId) -> Option<i64> {
 }
 
 impl OpenRequests {
-    pub(crate) fn open(&mut self, id: &RequestId, origin: Option<std::sync::Arc<Origin>>) {
-        self.origins.extend(number(id).map(|id| (id, origin)));
+    pub(crate) fn open(&mut self, id: &RequestId, requester: Option<std::sync::Arc<Requester>>) {
+        self.requesters.extend(number(id).map(|id| (id, requester)));
     }
 
     /// Whether it was open.
     pub(crate) fn close(&mut self, id: &RequestId) -> bool {
-        number(id).is_some_and(|id| self.origins.remove(&id).is_some())
+        number(id).is_some_and(|id| self.requesters.remove(&id).is_some())
     }
 
     pub(crate) fn abandon(&mut self, id: &RequestId) {
@@ -137,64 +137,70 @@ impl OpenRequests {
         }
     }
 
-    fn origin(&self, id: &RequestId) -> Option<&Origin> {
-        self.origins.get(&number(id)?)?.as_deref()
+    fn requester(&self, id: &RequestId) -> Option<&Requester> {
+        self.requesters.get(&number(id)?)?.as_deref()
     }
 
-    fn origins(&self) -> impl Iterator<Item = &Origin> {
-        self.origins.values().filter_map(Option::as_deref)
+    fn requesters(&self) -> impl Iterator<Item = &Requester> {
+        self.requesters.values().filter_map(Option::as_deref)
     }
 
     /// Passes on a notification that came on the stream of the request `stream`, if of any.
-    pub(crate) fn deliver(&self, mut note: Note, stream: Option<&RequestId>, audience: &Audience) {
-        let mut origin = stream.and_then(|id| self.origin(id));
-        match note.method.as_str() {
+    pub(crate) fn deliver(
+        &self,
+        mut message: Message,
+        stream: Option<&RequestId>,
+        subscribers: &Subscribers,
+    ) {
+        let mut requester = stream.and_then(|id| self.requester(id));
+        match message.method.as_str() {
             wire::PROGRESS => {
-                let token = note.params.get("progressToken").cloned();
+                let token = message.params.get("progressToken").cloned();
                 let id = token.and_then(|token| serde_json::from_value(token).ok());
-                origin = id.and_then(|id| self.origin(&id));
-                let progress = note.params.get("progress").and_then(Value::as_f64);
-                let wanted = origin.filter(|origin| origin.admits_progress(progress));
-                let Some(token) = wanted.and_then(|origin| origin.progress_token.clone()) else {
+                requester = id.and_then(|id| self.requester(&id));
+                let progress = message.params.get("progress").and_then(Value::as_f64);
+                let wanted = requester.filter(|requester| requester.admits_progress(progress));
+                let Some(token) = wanted.and_then(|requester| requester.progress_token.clone())
+                else {
                     return;
                 };
-                note.params.insert("progressToken".into(), token);
+                message.params.insert("progressToken".into(), token);
             }
             // Each listener passes on only the changes that its client may hear of.
             wire::TOOLS_CHANGED
             | wire::PROMPTS_CHANGED
             | wire::RESOURCES_CHANGED
-            | wire::RESOURCE_UPDATED => return audience.announce(&note),
-            _ if audience.shared => {}
+            | wire::RESOURCE_UPDATED => return subscribers.broadcast(&message),
+            _ if subscribers.shared => {}
             // With a request, it is sure to reach the client before that request's result.
-            _ => origin = origin.or_else(|| self.origins().next()),
+            _ => requester = requester.or_else(|| self.requesters().next()),
         }
-        match origin {
-            Some(origin) => drop(origin.events.try_send(Event::Notification(note))),
-            None if !audience.shared => audience.announce(&note),
+        match requester {
+            Some(requester) => drop(requester.events.try_send(Event::Notification(message))),
+            None if !subscribers.shared => subscribers.broadcast(&message),
             None => {}
         }
     }
 
     /// The client that a server's request is for. Where that is in doubt, there is none.
-    pub(crate) fn addressee(
+    pub(crate) fn recipient(
         &self,
         stream: Option<&RequestId>,
-        audience: &Audience,
+        subscribers: &Subscribers,
     ) -> Option<mpsc::Sender<Event>> {
-        let is_clear = !audience.shared
-            || self.origins().count() == 1
+        let is_clear = !subscribers.shared
+            || self.requesters().count() == 1
                 && self
                     .last_abandoned
                     .is_none_or(|at| at.elapsed() > WIND_DOWN);
-        let origin = match stream {
-            Some(id) => self.origin(id),
-            None => self.origins().next().filter(|_| is_clear),
+        let requester = match stream {
+            Some(id) => self.requester(id),
+            None => self.requesters().next().filter(|_| is_clear),
         };
-        match origin {
-            Some(origin) => Some(origin.events.clone()),
-            None if audience.shared => None,
-            None => lock(&audience.listeners).first().cloned(),
+        match requester {
+            Some(requester) => Some(requester.events.clone()),
+            None if subscribers.shared => None,
+            None => lock(&subscribers.listeners).first().cloned(),
         }
     }
 }
