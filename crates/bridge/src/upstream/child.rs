@@ -15,6 +15,8 @@ use tokio::time::timeout;
 use tokio_util::task::AbortOnDropHandle;
 use tool_model::printable;
 
+use super::Source;
+use super::secrets::Secrets;
 use crate::lock;
 use crate::wire::{Lines, untyped};
 
@@ -24,7 +26,7 @@ const TAIL_LINES: usize = 12;
 const MAX_LINE_BYTES: u64 = 2000;
 
 /// How much of the servers' stderr has gone to ours. Some clients never read that, so we stay
-/// well inside a pipe's buffer.
+/// well inside a pipe's buffer, and leave room for our own messages.
 static ECHOED_BYTES: AtomicUsize = AtomicUsize::new(0);
 const MAX_ECHOED_BYTES: usize = 32 << 10;
 
@@ -68,12 +70,11 @@ impl Child {
     /// With `echo`, the start of its stderr goes to the log at level info.
     pub(crate) fn spawn(
         mut command: Command,
-        label: &str,
+        source: &Source,
         echo: bool,
     ) -> Result<(Self, Lines<RoleClient>), String> {
         command.stdin(Stdio::piped()).stdout(Stdio::piped());
         command.stderr(Stdio::piped());
-        let secrets = secrets(command.as_std());
         let mut command = wrap::CommandWrap::from(command);
         #[cfg(unix)]
         command.wrap(wrap::ProcessGroup::leader());
@@ -84,7 +85,8 @@ impl Child {
         let stdout = process.stdout().take().expect("it is piped");
         let stderr = process.stderr().take().expect("it is piped");
         let tail = Arc::<Mutex<_>>::default();
-        let reader = drain(stderr, tail.clone(), secrets, label.to_owned(), echo);
+        let (secrets, label) = (source.secrets.clone(), source.label.clone());
+        let reader = drain(stderr, tail.clone(), secrets, label, echo);
         let child = Self {
             process: Some(process),
             tail,
@@ -136,43 +138,15 @@ impl Drop for Child {
     }
 }
 
-/// The values of the server's variables and flags whose names suggest a secret.
-fn secrets(command: &std::process::Command) -> Vec<String> {
-    let text = |text: &std::ffi::OsStr| text.to_string_lossy().into_owned();
-    let inherited = std::env::vars_os().map(|(name, value)| (text(&name), text(&value)));
-    let given = (command.get_envs()).filter_map(|(name, value)| Some((text(name), text(value?))));
-    let args: Vec<_> = command.get_args().map(text).collect();
-    let flags = args.iter().enumerate().filter_map(|(at, arg)| {
-        let next = || Some((arg.as_str(), args.get(at + 1)?.as_str()));
-        let (name, value) = arg.strip_prefix('-')?.split_once('=').or_else(next)?;
-        Some((name.to_owned(), value.to_owned()))
-    });
-    let hints = [
-        "AUTH",
-        "CREDENTIAL",
-        "HEADER",
-        "KEY",
-        "PASS",
-        "SECRET",
-        "TOKEN",
-    ];
-    let is_secret = |(name, value): &(String, String)| {
-        let name = name.to_ascii_uppercase();
-        value.len() >= 6 && hints.iter().any(|hint| name.contains(hint))
-    };
-    let named = inherited.chain(given).chain(flags).filter(is_secret);
-    named.map(|(_, value)| value).collect()
-}
-
 async fn drain(
     stderr: ChildStderr,
     tail: Arc<Mutex<VecDeque<String>>>,
-    secrets: Vec<String>,
+    secrets: Arc<Secrets>,
     label: String,
     echo: bool,
 ) {
     let mut stderr = BufReader::new(stderr);
-    let (mut bytes, mut mid_line) = (Vec::new(), false);
+    let (mut bytes, mut mid_line, mut in_key) = (Vec::new(), false, false);
     loop {
         bytes.clear();
         let mut part = (&mut stderr).take(MAX_LINE_BYTES);
@@ -183,9 +157,9 @@ async fn drain(
         if is_continuation || bytes.trim_ascii().is_empty() {
             continue;
         }
-        let line = String::from_utf8_lossy(bytes.trim_ascii_end()).replace('\t', "    ");
-        let hide = |line: String, secret: &String| line.replace(secret, "[hidden]");
-        let line = printable(&secrets.iter().fold(line, hide));
+        let line = String::from_utf8_lossy(bytes.trim_ascii_end());
+        let line = secrets.hide_in_line(&line, mid_line, &mut in_key);
+        let line = printable(&line.replace('\t', "    "));
         let size = line.len() + label.len() + 32;
         match echo.then(|| ECHOED_BYTES.fetch_add(size, Ordering::Relaxed)) {
             Some(used) if used + size <= MAX_ECHOED_BYTES => tracing::info!("{label}: {line}"),

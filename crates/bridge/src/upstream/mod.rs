@@ -5,6 +5,7 @@ mod interceptor;
 mod link;
 pub(crate) mod remote;
 pub(crate) mod routing;
+mod secrets;
 mod source;
 mod supervisor;
 

@@ -16,6 +16,7 @@ use super::child::{self, Child};
 use super::interceptor::{Interceptor, RequestForwarder};
 use super::remote::{Endpoint, Http, Signals};
 use super::routing::OpenRequests;
+use super::secrets::Secrets;
 use super::{Upstream, transport_problem};
 use crate::serve::{ToolboxServer, serve};
 use crate::wire::{Lines, untyped};
@@ -30,6 +31,8 @@ pub(crate) struct Source {
     pub(crate) name: String,
     /// What messages call it.
     pub(crate) label: String,
+    /// What the server was given that must not reach the log, even if it prints it.
+    pub(crate) secrets: Arc<Secrets>,
     kind: Kind,
     pub(super) starts: Semaphore,
 }
@@ -76,8 +79,13 @@ impl Source {
 
     fn with(name: String, shown: Option<String>, kind: Kind) -> Arc<Self> {
         let label = |shown: String| format!("server `{}`", printable(&shown));
+        let secrets = match &kind {
+            Kind::Real(transport, _) => Secrets::of(transport),
+            Kind::InMemory(_) => Secrets::default(),
+        };
         Arc::new(Self {
             name,
+            secrets: Arc::new(secrets),
             label: shown.map_or("the server".into(), label),
             kind,
             starts: Semaphore::new(CONCURRENT_STARTS),
@@ -124,7 +132,7 @@ impl Source {
             ) => {
                 let mut command = child::command(command, env, cwd.as_deref())?;
                 command.args(args);
-                let (process, lines) = Child::spawn(command, &self.label, echo)?;
+                let (process, lines) = Child::spawn(command, self, echo)?;
                 *child = Some(process);
                 Ok(Channel::Lines(lines))
             }

@@ -38,9 +38,10 @@ pub(crate) async fn supervise(upstream: Arc<Upstream>) {
         let account = connection.end().await;
         let Some(end) = end else { break };
 
+        let why = source.secrets.hide(&end.why) + &account;
         let failure = match lived {
-            Some(_) => format!("{} stopped: {}{account}", source.label, end.why),
-            None => source.cannot_start(&(end.why + &account)),
+            Some(_) => format!("{} stopped: {why}", source.label),
+            None => source.cannot_start(&why),
         };
         if end.try_other {
             (second_try, first_failure) = (true, Some(failure));
@@ -293,6 +294,7 @@ impl Upstream {
         let tools = entries.into_iter().filter_map(|entry| {
             let mut tool = parse_tool(entry)
                 .inspect_err(|why| {
+                    let why = self.source.secrets.hide(why);
                     tracing::warn!("{} lists a tool that is left out: {why}", link.label)
                 })
                 .ok()?;
