@@ -1,1 +1,86 @@
-//! Browser sign-in to remote servers.
+//! Browser sign-in to remote servers, by MCP's authorization specification.
+//!
+//! A [`Login`] takes the user through the browser once, and stores the grant that results. From
+//! then on every connection to that server, in any process, sends the stored token and refreshes
+//! it. No connection ever opens a browser: it tells the user which command to run.
+
+mod address;
+mod callback;
+mod credentials;
+mod grant;
+mod keychain;
+mod login;
+mod store;
+
+use std::time::Duration;
+
+use crate::upstream::remote::Endpoint;
+use crate::{ServerSpec, Transport};
+use address::Address;
+use store::Store;
+
+pub(crate) use credentials::Credentials;
+pub use login::{Login, LoginOptions};
+pub use store::Place;
+
+/// How long a server has to say whether it wants a sign-in.
+const PROBE_TIMEOUT: Duration = Duration::from_secs(10);
+
+/// Why a sign-in failed, and what to do about it. It holds no secret.
+#[derive(Debug, Clone, thiserror::Error)]
+#[error("{0}")]
+pub struct Error(String);
+
+impl<T: Into<String> + AsRef<str>> From<T> for Error {
+    fn from(why: T) -> Self {
+        Self(why.into())
+    }
+}
+
+/// The command to run, if the server offers a browser sign-in and accepts no token that we have.
+///
+/// A server that cannot be reached gives `None`, since signing in would not help.
+pub async fn sign_in_command(server: &ServerSpec) -> Option<String> {
+    let endpoint = endpoint(server).ok()?;
+    tokio::time::timeout(PROBE_TIMEOUT, endpoint.needs_sign_in())
+        .await
+        .ok()??;
+    Some(endpoint.credentials()?.login_command())
+}
+
+/// What [`logout`] did.
+#[derive(Debug)]
+#[non_exhaustive]
+pub enum Logout {
+    /// Nothing was stored for the server.
+    NotSignedIn,
+    /// The tokens are deleted here, and their issuer has revoked them.
+    Revoked,
+    /// The tokens are deleted here, but may stay valid until they expire, for this reason.
+    Deleted(Error),
+}
+
+/// Deletes the server's tokens, and asks their issuer to revoke them.
+pub async fn logout(server: &ServerSpec) -> Result<Logout, Error> {
+    let store = Store::new(&Address::of(endpoint(server)?.url()))?;
+    if store.revision().is_none() {
+        return Ok(Logout::NotSignedIn);
+    }
+    let lock = store.lock().await?;
+    let stored = store.load().await;
+    store.delete(&lock).await?;
+    let revoked = match stored {
+        Ok(Some((grant, _))) => grant.revoke().await,
+        Ok(None) => return Ok(Logout::NotSignedIn),
+        Err(_) => Err("they could not be read".into()),
+    };
+    Ok(revoked.map_or_else(Logout::Deleted, |()| Logout::Revoked))
+}
+
+fn endpoint(server: &ServerSpec) -> Result<Endpoint, Error> {
+    match &server.transport {
+        Transport::Http { url, headers } => Ok(Endpoint::new(url, headers)?),
+        Transport::Stdio { .. } => Err("it is a local program, which has no sign-in".into()),
+        Transport::Unusable { reason } => Err(reason.into()),
+    }
+}

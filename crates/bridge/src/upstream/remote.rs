@@ -1,37 +1,73 @@
-//! A server at a URL.
+//! A server at a URL: the HTTP requests that both of MCP's HTTP transports are made of.
 
-use std::collections::{BTreeMap, HashMap};
+mod events;
+mod signed_out;
+mod sse;
+mod streamable;
+
+use std::collections::BTreeMap;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::Duration;
 
-use futures::stream::{BoxStream, StreamExt, TryStreamExt};
-use reqwest::header::{ACCEPT, CONTENT_TYPE, HeaderName, HeaderValue};
-use reqwest::{Response, StatusCode, Url, redirect};
-use rmcp::model::{
-    ClientJsonRpcMessage, ClientRequest, ErrorData, JsonRpcMessage, RequestId, ServerJsonRpcMessage,
+use reqwest::header::{
+    ACCEPT, AUTHORIZATION, CONTENT_TYPE, HeaderMap, HeaderName, HeaderValue, WWW_AUTHENTICATE,
 };
-use rmcp::transport::streamable_http_client::{
-    SseError, StreamableHttpClient, StreamableHttpClientTransport,
-    StreamableHttpClientTransportConfig, StreamableHttpError, StreamableHttpPostResponse,
-};
+use reqwest::{Client, Method, RequestBuilder, Response, StatusCode, Url, redirect};
+use rmcp::transport::streamable_http_client::StreamableHttpError;
 use serde_json::json;
-use sse_stream::{Sse, SseStream};
 use tokio::sync::Notify;
 
-use crate::wire::untyped::seal;
-use crate::wire::{self, Frame, MAX_MESSAGE_BYTES};
+use super::secrets::Secrets;
+use crate::auth::{self, Credentials};
+use crate::wire::{self, MAX_MESSAGE_BYTES};
 
-const SESSION: &str = "mcp-session-id";
+pub(super) use signed_out::SignedOut;
+pub(super) use sse::SseTransport;
 
-type Headers = HashMap<HeaderName, HeaderValue>;
-type Events = BoxStream<'static, Result<Sse, SseError>>;
+const EVENT_STREAM: &str = "text/event-stream";
+const JSON_OR_EVENTS: &str = "application/json, text/event-stream";
+
 type HttpError = StreamableHttpError<Problem>;
 
-/// What went wrong, in words that hold no part of the URL, the headers or the body.
-#[derive(Debug, thiserror::Error)]
-#[error("{0}")]
-pub(crate) struct Problem(String);
+/// What went wrong, in words that hold no secret of the URL, the headers or the body.
+#[derive(Debug, Clone, thiserror::Error)]
+#[error("{text}")]
+pub(crate) struct Problem {
+    text: String,
+    pub(super) cause: Cause,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(super) enum Cause {
+    Unreachable,
+    /// `login` would mend it.
+    SignedOut,
+    Status(StatusCode),
+    Other,
+}
+
+impl Problem {
+    fn new(text: impl Into<String>) -> Self {
+        let (text, cause) = (text.into(), Cause::Other);
+        Self { text, cause }
+    }
+
+    fn because(self, cause: Cause) -> Self {
+        Self { cause, ..self }
+    }
+}
+
+impl From<auth::Error> for Problem {
+    fn from(error: auth::Error) -> Self {
+        Self::new(error.to_string())
+    }
+}
+
+impl From<Problem> for HttpError {
+    fn from(problem: Problem) -> Self {
+        Self::Client(problem)
+    }
+}
 
 /// What the HTTP client learns that its supervisor must act on.
 #[derive(Default)]
@@ -42,10 +78,14 @@ pub(crate) struct Signals {
     pub(crate) renewed: Notify,
 }
 
+/// A server's address, and what every request to it carries.
 pub(crate) struct Endpoint {
-    client: reqwest::Client,
+    client: Client,
     url: Url,
-    headers: Headers,
+    headers: HeaderMap,
+    /// There are none if the user gave a fixed `Authorization`.
+    credentials: Option<Arc<Credentials>>,
+    secrets: Arc<Secrets>,
 }
 
 impl Endpoint {
@@ -61,239 +101,191 @@ impl Endpoint {
             value.set_sensitive(true);
             Ok::<_, String>((name, value))
         };
-        let mut headers = headers.iter().map(header).collect::<Result<Headers, _>>()?;
+        let mut headers: HeaderMap = headers.iter().map(header).collect::<Result<_, _>>()?;
         // Configs often repeat these, which the protocol sets.
-        headers.retain(|name, _| name != ACCEPT && name != CONTENT_TYPE);
+        headers.remove(ACCEPT);
+        headers.remove(CONTENT_TYPE);
         // The headers may hold secrets, which must reach no other host.
         let same_origin = redirect::Policy::custom(|step| match step.previous() {
             [first, ..] if first.origin() != step.url().origin() => step.stop(),
             earlier if earlier.len() > 5 => step.stop(),
             _ => step.follow(),
         });
-        let mut client = reqwest::Client::builder()
-            .redirect(same_origin)
-            .user_agent(concat!("mcp-whittle/", env!("CARGO_PKG_VERSION")))
-            // Shorter than servers' own, so that a call is not sent down a closing connection.
-            .pool_idle_timeout(Duration::from_secs(1));
-        if url.scheme() == "http" {
-            // Loading the system's certificates takes time, and fails where there are none.
-            client = client.tls_certs_only([]);
-        }
+        // A user's name in the URL is sent as an `Authorization` header too.
+        let is_fixed = headers.contains_key(AUTHORIZATION) || !url.username().is_empty();
         Ok(Self {
-            client: client.build().map_err(|error| describe(error).0)?,
+            client: client_for(&url, same_origin)?,
+            credentials: Credentials::new(&url).filter(|_| !is_fixed),
+            secrets: Arc::default(),
             url,
             headers,
         })
     }
 
-    pub(crate) fn open(&self, signals: Arc<Signals>) -> StreamableHttpClientTransport<Http> {
-        let config = StreamableHttpClientTransportConfig::with_uri(self.url.as_str())
-            .custom_headers(self.headers.clone())
-            // At rmcp's default, sixteen slow calls would block all others.
-            .max_concurrent_requests(usize::MAX);
-        let client = self.client.clone();
-        StreamableHttpClientTransport::with_client(Http { client, signals }, config)
+    /// Adds each token that it sends to `secrets`, since a server's error may repeat it.
+    pub(super) fn hiding_tokens_in(self, secrets: Arc<Secrets>) -> Self {
+        Self { secrets, ..self }
     }
-}
 
-#[derive(Clone)]
-pub(crate) struct Http {
-    client: reqwest::Client,
-    signals: Arc<Signals>,
-}
+    pub(crate) fn url(&self) -> &Url {
+        &self.url
+    }
 
-impl Http {
-    async fn send(
-        &self,
-        mut request: reqwest::RequestBuilder,
-        session: Option<&str>,
-        headers: Headers,
-    ) -> Result<Response, HttpError> {
-        request = request.headers(headers.into_iter().collect());
-        if let Some(session) = session {
-            request = request.header(SESSION, session);
+    pub(crate) fn credentials(&self) -> Option<&Arc<Credentials>> {
+        self.credentials.as_ref()
+    }
+
+    fn request(&self, method: Method, url: &Url) -> RequestBuilder {
+        let request = self.client.request(method, url.clone());
+        request.headers(self.headers.clone())
+    }
+
+    /// Sends a request with the stored token, and once more with a new one if that is refused.
+    ///
+    /// A request that got a 401 has not run, so even a write can be sent again.
+    async fn send(&self, request: RequestBuilder) -> Result<Response, Problem> {
+        let Some(credentials) = &self.credentials else {
+            return request.send().await.map_err(describe);
+        };
+        let Some(token) = credentials.token().await? else {
+            return request.send().await.map_err(describe);
+        };
+        let with = |request: RequestBuilder, token: &str| {
+            self.secrets.add(token);
+            request.bearer_auth(token).send()
+        };
+        let again = request.try_clone();
+        let response = with(request, &token).await.map_err(describe)?;
+        if response.status() == StatusCode::UNAUTHORIZED
+            && let (Some(again), Some(token)) = (again, credentials.replace(token).await?)
+        {
+            return with(again, &token).await.map_err(describe);
         }
-        request.send().await.map_err(|error| {
-            if error.is_connect() {
-                self.signals.gone.notify_one();
-            }
-            HttpError::Client(describe(error))
-        })
+        Ok(response)
     }
-}
 
-impl StreamableHttpClient for Http {
-    type Error = Problem;
+    /// The server's challenge, if it refuses those who have no token.
+    pub(crate) async fn challenge(&self) -> Result<Option<String>, Problem> {
+        Ok(self.probe(false).await?.as_ref().map(challenge_of))
+    }
 
-    async fn post_message(
-        &self,
-        url: Arc<str>,
-        message: ClientJsonRpcMessage,
-        session: Option<Arc<str>>,
-        _token: Option<String>,
-        headers: Headers,
-    ) -> Result<StreamableHttpPostResponse, HttpError> {
-        let post = self.client.post(&*url).json(&message);
-        let post = post.header(ACCEPT, "application/json, text/event-stream");
-        let response = self.send(post, session.as_deref(), headers).await?;
-        let status = response.status();
-        let JsonRpcMessage::Request(request) = message else {
-            return match status.is_success() {
-                true => Ok(StreamableHttpPostResponse::Accepted),
-                false => Err(refusal(status)),
+    /// What to tell the user, if the server will list no tools until they sign in.
+    pub(crate) async fn needs_sign_in(&self) -> Option<Problem> {
+        self.credentials.as_ref()?;
+        let problem = self.refusal(self.probe(true).await.ok()??).await;
+        (problem.cause == Cause::SignedOut).then_some(problem)
+    }
+
+    /// The server's answer to a request with the stored token or with none, if it is a refusal.
+    async fn probe(&self, with_token: bool) -> Result<Option<Response>, Problem> {
+        // Some servers let anyone connect, so this asks for the tools and skips the handshake.
+        let list = json!({"jsonrpc": "2.0", "id": 0, "method": "tools/list"});
+        let post = self.request(Method::POST, &self.url).json(&list);
+        let get = self.request(Method::GET, &self.url);
+        for request in [post, get] {
+            let request = request.header(ACCEPT, JSON_OR_EVENTS);
+            let response = if with_token {
+                self.send(request).await?
+            } else {
+                request.send().await.map_err(describe)?
             };
-        };
-        let new_session = response.headers().get(SESSION);
-        let new_session = new_session.and_then(|id| Some(id.to_str().ok()?.to_owned()));
-        let is_handshake = !matches!(request.request, ClientRequest::CustomRequest(_));
-        let stream = Some(request.id.clone());
-        if status == StatusCode::ACCEPTED {
-            return Ok(StreamableHttpPostResponse::Accepted);
-        } else if status.is_success() && has_type(&response, "text/event-stream") {
-            let events = events(response, stream, !is_handshake);
-            return Ok(StreamableHttpPostResponse::Sse(events, new_session));
-        }
-
-        let body = read_body(response).await?;
-        let text = String::from_utf8_lossy(&body);
-        // Some servers say 400 for a session that they have forgotten. The call did not run.
-        let says = |phrase| text.to_lowercase().contains(phrase);
-        let forgot = status == StatusCode::BAD_REQUEST
-            && (says("valid session id") || says("missing session id"));
-        if session.is_some() && (status == StatusCode::NOT_FOUND || forgot) {
-            self.signals.renewed.notify_one();
-            return Err(HttpError::SessionExpired);
-        }
-        let is_discovery = matches!(request.request, ClientRequest::DiscoverRequest(_));
-        let failed = |error| JsonRpcMessage::error(error, Some(request.id));
-        let reply = match wire::decode(&body) {
-            _ if matches!(status.as_u16(), 401 | 403) => return Err(refusal(status)),
-            Frame::Error(_, error) => failed(error),
-            Frame::Result(..) if status.is_success() => {
-                let sealed = (!is_handshake).then(|| seal(&text, None)).flatten();
-                serde_json::from_str(sealed.as_deref().unwrap_or(&text))?
+            match response.status().as_u16() {
+                401 | 403 => return Ok(Some(response)),
+                // A server on HTTP+SSE takes only a GET here.
+                404 | 405 => {}
+                _ => break,
             }
-            // An error here makes rmcp try the older handshake.
-            _ if is_discovery && status.is_client_error() => {
-                failed(ErrorData::invalid_request(status.to_string(), None))
-            }
-            _ => return Err(refusal(status)),
+        }
+        Ok(None)
+    }
+
+    /// What an answer that is not MCP means, and what to do about it.
+    async fn refusal(&self, response: Response) -> Problem {
+        let (status, challenge) = (response.status(), challenge_of(&response));
+        let Some(credentials) = &self.credentials else {
+            return refusal(status);
         };
-        Ok(StreamableHttpPostResponse::Json(reply, new_session))
-    }
-
-    async fn get_stream(
-        &self,
-        url: Arc<str>,
-        session: Option<Arc<str>>,
-        last_event: Option<String>,
-        _token: Option<String>,
-        headers: Headers,
-    ) -> Result<Events, HttpError> {
-        let mut get = self.client.get(&*url).header(ACCEPT, "text/event-stream");
-        if let Some(id) = last_event {
-            get = get.header("last-event-id", id);
-        }
-        let response = self.send(get, session.as_deref(), headers).await?;
-        match response.status().as_u16() {
-            200 if has_type(&response, "text/event-stream") => Ok(events(response, None, true)),
-            409 | 429 | 500.. => Err(refusal(response.status())),
-            // If it is the session that has gone, the next call finds out.
-            _ => Err(HttpError::ServerDoesNotSupportSse),
-        }
-    }
-
-    async fn delete_session(
-        &self,
-        url: Arc<str>,
-        session: Arc<str>,
-        _token: Option<String>,
-        headers: Headers,
-    ) -> Result<(), HttpError> {
-        let delete = self.client.delete(&*url);
-        self.send(delete, Some(&session), headers).await.map(drop)
+        let need = match status.as_u16() {
+            401 if credentials.can_sign_in(&challenge).await => "it needs a sign-in",
+            403 => match credentials.note_missing_scopes(&challenge).await {
+                Ok(true) => "it needs a sign-in with more permissions",
+                Ok(false) => return refusal(status),
+                Err(error) => return error.into(),
+            },
+            401 => {
+                let (token, command) = (refusal(status), credentials.login_command());
+                return Problem::new(format!("{token}. For a browser sign-in, run `{command}`"));
+            }
+            _ => return refusal(status),
+        };
+        let command = credentials.login_command();
+        Problem::new(format!("{need}: run `{command}` in a terminal")).because(Cause::SignedOut)
     }
 }
 
-fn has_type(response: &Response, wanted: &str) -> bool {
-    let found = response.headers().get(CONTENT_TYPE);
-    let found = found.and_then(|value| value.to_str().ok()?.split(';').next());
-    found.is_some_and(|found| found.trim().eq_ignore_ascii_case(wanted))
-}
-
-fn describe(error: reqwest::Error) -> Problem {
-    let error = error.without_url();
-    let mut cause: &dyn std::error::Error = &error;
-    while let Some(deeper) = cause.source() {
-        cause = deeper;
-    }
-    Problem(format!("the connection failed: {cause}"))
-}
-
-fn refusal(status: StatusCode) -> HttpError {
+fn refusal(status: StatusCode) -> Problem {
     let advice = match status.as_u16() {
         401 | 403 => {
             "it needs a valid token. Give one with --bearer-env or --header, or under `headers` in \
-             the config. If it needs a browser sign-in, which mcp-whittle cannot do, reach it \
-             through a command that can: `-- npx -y mcp-remote URL`"
+             the config"
         }
         300..=399 => "it redirects to another host: give that URL instead",
         200..=299 | 404 | 405 => {
-            "this is not a Streamable HTTP endpoint. Check the URL, which often ends in /mcp. For \
-             the older HTTP+SSE transport, use `-- npx -y mcp-remote URL`"
+            "this is not an MCP endpoint. Check the URL, which often ends in /mcp or /sse"
         }
         _ => "see its own log",
     };
-    HttpError::Client(Problem(format!("it answered HTTP {status}: {advice}")))
+    Problem::new(format!("it answered HTTP {status}: {advice}")).because(Cause::Status(status))
 }
 
-async fn read_body(mut response: Response) -> Result<Vec<u8>, HttpError> {
+/// Every `WWW-Authenticate` header, as one.
+fn challenge_of(response: &Response) -> String {
+    let values = response.headers().get_all(WWW_AUTHENTICATE).iter();
+    let values: Vec<_> = values.filter_map(|value| value.to_str().ok()).collect();
+    values.join(", ")
+}
+
+fn is_event_stream(response: &Response) -> bool {
+    let found = response.headers().get(CONTENT_TYPE);
+    let found = found.and_then(|value| value.to_str().ok()?.split(';').next());
+    response.status().is_success()
+        && found.is_some_and(|found| found.trim().eq_ignore_ascii_case(EVENT_STREAM))
+}
+
+pub(crate) fn client_for(url: &Url, redirects: redirect::Policy) -> Result<Client, String> {
+    let mut client = Client::builder()
+        .redirect(redirects)
+        .user_agent(concat!("mcp-whittle/", env!("CARGO_PKG_VERSION")))
+        // Shorter than servers' own, so that a call is not sent down a closing connection.
+        .pool_idle_timeout(Duration::from_secs(1));
+    if url.scheme() == "http" {
+        // Loading the system's certificates takes time, and fails where there are none.
+        client = client.tls_certs_only([]);
+    }
+    client.build().map_err(|error| describe(error).text)
+}
+
+pub(crate) fn describe(error: reqwest::Error) -> Problem {
+    let error = error.without_url();
+    let mut deepest: &dyn std::error::Error = &error;
+    while let Some(deeper) = deepest.source() {
+        deepest = deeper;
+    }
+    let problem = Problem::new(format!("the connection failed: {deepest}"));
+    if error.is_connect() {
+        problem.because(Cause::Unreachable)
+    } else {
+        problem
+    }
+}
+
+pub(crate) async fn read_body(mut response: Response) -> Result<Vec<u8>, Problem> {
     let mut body = Vec::new();
-    let failed = |error| HttpError::Client(describe(error));
-    while let Some(chunk) = response.chunk().await.map_err(failed)? {
+    while let Some(chunk) = response.chunk().await.map_err(describe)? {
         if body.len() + chunk.len() > MAX_MESSAGE_BYTES {
-            return Err(HttpError::Client(Problem(wire::too_large())));
+            return Err(Problem::new(wire::too_large()));
         }
         body.extend_from_slice(&chunk);
     }
     Ok(body)
-}
-
-/// The events of the request `stream`, or of the session as a whole.
-fn events(response: Response, stream: Option<RequestId>, sealed: bool) -> Events {
-    let unparsed = Arc::new(AtomicUsize::new(0));
-    let (counter, overflow) = (unparsed.clone(), unparsed.clone());
-    let bytes = response.bytes_stream().map(move |chunk| {
-        let chunk = chunk.map_err(describe)?;
-        // A keep-alive is no part of any event.
-        let length = if chunk.starts_with(b":") && chunk.len() < 64 {
-            0
-        } else {
-            chunk.len()
-        };
-        match counter.fetch_add(length, Ordering::Relaxed) > MAX_MESSAGE_BYTES {
-            true => Err(Problem(wire::too_large())),
-            false => Ok(chunk),
-        }
-    });
-    let refusal = ServerJsonRpcMessage::error(
-        ErrorData::internal_error(wire::too_large(), None),
-        stream.clone(),
-    );
-    let can_refuse = stream.is_some();
-    let events = SseStream::from_bytes_stream(bytes).map_ok(move |mut event| {
-        unparsed.store(0, Ordering::Relaxed);
-        if sealed && let Some(text) = event.data.take() {
-            event.data = Some(seal(&text, stream.as_ref()).unwrap_or(text));
-        }
-        event
-    });
-    // After an error rmcp would resume the stream, and be sent the same event again.
-    let events = events.map(move |event| match event {
-        Err(_) if can_refuse && overflow.load(Ordering::Relaxed) > MAX_MESSAGE_BYTES => {
-            Ok(Sse::default().data(json!(refusal).to_string()))
-        }
-        event => event,
-    });
-    events.boxed()
 }

@@ -72,7 +72,6 @@ impl Secrets {
     }
 
     /// Also hides `secret` from now on.
-    #[allow(dead_code, reason = "sign-in is about to use it")]
     pub(crate) fn add(&self, secret: &str) {
         let mut added = lock(&self.added);
         if secret.len() >= MIN_LENGTH && !added.iter().any(|known| known == secret) {

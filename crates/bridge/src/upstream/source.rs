@@ -1,23 +1,18 @@
-//! Where a server comes from, and the handshake with it.
+//! Where a server comes from, and how to open a channel to it.
 
-use std::sync::{Arc, Mutex, OnceLock};
+mod handshake;
+
+use std::collections::BTreeMap;
+use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 use rmcp::RoleClient;
-use rmcp::model::{ClientConfig, ErrorCode, ProtocolVersion};
-use rmcp::service::{
-    ClientInitializeError, ClientLifecycleMode, RunningService, serve_client_with_lifecycle,
-};
-use rmcp::transport::streamable_http_client::StreamableHttpClientTransport;
 use tokio::sync::Semaphore;
 use tool_model::printable;
 
 use super::child::{self, Child};
-use super::interceptor::{Interceptor, RequestForwarder};
-use super::remote::{Endpoint, Http, Signals};
-use super::routing::OpenRequests;
+use super::remote::{Endpoint, Signals};
 use super::secrets::Secrets;
-use super::{Upstream, transport_problem};
 use crate::serve::{ToolboxServer, serve};
 use crate::wire::{Lines, untyped};
 use crate::{ServerSpec, Transport};
@@ -37,17 +32,18 @@ pub(crate) struct Source {
     pub(super) starts: Semaphore,
 }
 
+/// Made at its first use, and shared by all connections to a remote server.
+type LazyEndpoint = OnceLock<Result<Arc<Endpoint>, String>>;
+
 enum Kind {
-    Real(Transport, Box<OnceLock<Result<Endpoint, String>>>),
+    Real(Transport, LazyEndpoint),
     InMemory(ToolboxServer),
 }
 
 pub(super) enum Channel {
     Lines(Lines<RoleClient>),
-    Http(StreamableHttpClientTransport<Http>),
+    Http(Arc<Endpoint>, Arc<Signals>),
 }
-
-pub(super) type Running = RunningService<RoleClient, RequestForwarder>;
 
 /// Why a handshake failed.
 pub(super) struct Disconnect {
@@ -69,7 +65,11 @@ impl Source {
             }
             Transport::Unusable { .. } => None,
         };
-        Self::with(spec.name, shown, Kind::Real(spec.transport, Box::default()))
+        Self::with(
+            spec.name,
+            shown,
+            Kind::Real(spec.transport, OnceLock::new()),
+        )
     }
 
     pub(crate) fn in_memory(server: ToolboxServer) -> Arc<Self> {
@@ -106,12 +106,24 @@ impl Source {
                 _,
             ) => child::command(command, env, cwd.as_deref()).map(drop),
             Kind::Real(Transport::Http { url, headers }, endpoint) => {
-                let endpoint = endpoint.get_or_init(|| Endpoint::new(url, headers));
-                endpoint.as_ref().map(drop).map_err(String::clone)
+                self.endpoint(endpoint, url, headers).map(drop)
             }
             Kind::Real(Transport::Unusable { reason }, _) => Err(reason.clone()),
             Kind::InMemory(_) => Ok(()),
         }
+    }
+
+    fn endpoint(
+        &self,
+        lazy: &LazyEndpoint,
+        url: &str,
+        headers: &BTreeMap<String, String>,
+    ) -> Result<Arc<Endpoint>, String> {
+        let endpoint = lazy.get_or_init(|| {
+            let endpoint = Endpoint::new(url, headers)?;
+            Ok(Arc::new(endpoint.hiding_tokens_in(self.secrets.clone())))
+        });
+        endpoint.clone()
     }
 
     pub(super) fn open(
@@ -137,8 +149,8 @@ impl Source {
                 Ok(Channel::Lines(lines))
             }
             Kind::Real(Transport::Http { url, headers }, endpoint) => {
-                let endpoint = endpoint.get_or_init(|| Endpoint::new(url, headers));
-                Ok(Channel::Http(endpoint.as_ref()?.open(signals.clone())))
+                let endpoint = self.endpoint(endpoint, url, headers)?;
+                Ok(Channel::Http(endpoint, signals.clone()))
             }
             Kind::Real(Transport::Unusable { reason }, _) => Err(reason.clone()),
             Kind::InMemory(server) => {
@@ -150,91 +162,6 @@ impl Source {
                 Ok(Channel::Lines(ours))
             }
         }
-    }
-}
-
-impl Channel {
-    /// Greets the server in the client's own revision or, on a `second_try`, across the divide
-    /// between the revisions that have a session and those that have none.
-    pub(super) async fn handshake(
-        self,
-        upstream: &Arc<Upstream>,
-        open: &Arc<Mutex<OpenRequests>>,
-        mut client: ClientConfig,
-        second_try: bool,
-    ) -> Result<Running, Disconnect> {
-        let stateless = !client.protocol_version.has_initialize();
-        let preferred_versions = vec![ProtocolVersion::LATEST];
-        if stateless {
-            client.protocol_version = ProtocolVersion::LATEST_WITH_INITIALIZE;
-        }
-        let mode = match (stateless, second_try) {
-            (false, false) | (true, true) => ClientLifecycleMode::Initialize,
-            (false, true) => ClientLifecycleMode::Discover { preferred_versions },
-            (true, false) => ClientLifecycleMode::Auto {
-                preferred_versions,
-                legacy_version: None,
-            },
-        };
-        let (forwarder, upstream, open) =
-            (RequestForwarder(client), upstream.clone(), open.clone());
-        let running = match self {
-            Self::Lines(transport) => {
-                let unwrap = std::convert::identity;
-                let interceptor = Interceptor {
-                    transport,
-                    unwrap,
-                    upstream,
-                    open,
-                };
-                serve_client_with_lifecycle(forwarder, interceptor, mode).await
-            }
-            Self::Http(transport) => {
-                let unwrap = untyped::unseal;
-                let interceptor = Interceptor {
-                    transport,
-                    unwrap,
-                    upstream,
-                    open,
-                };
-                serve_client_with_lifecycle(forwarder, interceptor, mode).await
-            }
-        };
-        running.map_err(|error| Disconnect {
-            // Some older servers exit on a first request that they do not know.
-            try_other: !second_try && (stateless || may_be_stateless(&error)),
-            why: explain(error),
-        })
-    }
-}
-
-fn may_be_stateless(error: &ClientInitializeError) -> bool {
-    match error {
-        ClientInitializeError::JsonRpcError(error) => error.code != ErrorCode::INTERNAL_ERROR,
-        ClientInitializeError::TransportError { error, .. } => {
-            transport_problem(error).contains("HTTP 400")
-        }
-        _ => false,
-    }
-}
-
-fn explain(error: ClientInitializeError) -> String {
-    match error {
-        ClientInitializeError::ConnectionClosed(_) => "the connection closed".into(),
-        ClientInitializeError::TransportError { error, .. } => transport_problem(&error),
-        ClientInitializeError::LegacyFallbackFailed { fallback, .. } => explain(*fallback),
-        ClientInitializeError::JsonRpcError(error) => {
-            format!("it refused the handshake: {}", printable(&error.message))
-        }
-        ClientInitializeError::NoCompatibleProtocolVersion {
-            server_supported, ..
-        } => {
-            let versions: Vec<_> = server_supported.iter().map(|v| v.as_str()).collect();
-            let versions = printable(&versions.join(", "));
-            format!("it speaks no revision of MCP that we know, only: {versions}")
-        }
-        ClientInitializeError::ResponseDecode { .. } => printable(&error.to_string()),
-        _ => "its answer to the handshake was not MCP".into(),
     }
 }
 

@@ -201,7 +201,7 @@ async fn a_token_is_required_once_it_is_set() {
     refused.request("initialize", hello(SESSION));
     let (_, log) = refused.ended();
     assert!(
-        log.contains("browser sign-in") && log.contains("mcp-remote"),
+        log.contains("--bearer-env") && log.contains("login --url"),
         "{log}"
     );
     assert!(!log.contains("sk-secret"), "{log}");
