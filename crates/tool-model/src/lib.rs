@@ -16,26 +16,32 @@
 //! # Ok::<(), tool_model::CatalogError>(())
 //! ```
 
+mod blocking;
 mod call;
 mod catalog;
+mod client;
 mod cost;
-mod counter;
 mod derived;
+mod extensions;
 mod input;
 mod outcome;
+mod patterns;
 mod print;
 mod tokens;
 mod tool;
 mod toolbox;
 
+pub use blocking::blocking;
 pub use call::Call;
 pub use catalog::{CatalogError, parse_catalog};
+pub use client::{ClientProfile, Cut};
 pub use cost::{Cost, Event, Message, conversation_cost, request_cost};
-pub use counter::TokenCounter;
-pub use derived::Derived;
+pub use derived::{Derived, ListCache};
+pub use extensions::{Caller, Extensions, Indirect, SharedReply, UserMessage};
 pub use input::{InputError, read_text};
 pub use outcome::{Block, Outcome};
+pub use patterns::{Patterns, name_prefix, warn_of_ungranted, warn_of_unmatched};
 pub use print::{Table, grouped, printable, saved_percent};
-pub use tokens::Tokenizer;
-pub use tool::{Server, Tool, definitions_json, unused_name};
+pub use tokens::{TokenCounter, Tokenizer};
+pub use tool::{Role, Server, Tool, definitions_json, unused_name};
 pub use toolbox::{Error, FixedToolbox, Toolbox, Tools};

@@ -3,9 +3,9 @@
 use std::fmt;
 use std::str::FromStr;
 
-use crate::{TokenCounter, Tool, definitions_json};
+use crate::{Tool, definitions_json};
 
-/// A vocabulary to count in. It loads on first use, which takes about a tenth of a second.
+/// A vocabulary to count in.
 ///
 /// Both are OpenAI's, and only approximate other providers' counts.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
@@ -21,13 +21,9 @@ pub enum Tokenizer {
 impl Tokenizer {
     /// The tokens in `text`. Text that looks like a special token is ordinary text.
     pub fn count(self, text: &str) -> usize {
-        TokenCounter::new(self).count(text)
-    }
-
-    pub(crate) fn vocabulary(self) -> &'static tiktoken_rs::CoreBPE {
         match self {
-            Self::Cl100k => tiktoken_rs::cl100k_base_singleton(),
-            Self::O200k => tiktoken_rs::o200k_base_singleton(),
+            Self::Cl100k => tokenizer::CL100K.count(text),
+            Self::O200k => tokenizer::O200K.count(text),
         }
     }
 
@@ -61,5 +57,21 @@ impl FromStr for Tokenizer {
                 "unknown tokenizer `{name}`: use cl100k_base or o200k_base"
             )),
         }
+    }
+}
+
+/// Counts several texts in one vocabulary. [`Tokenizer::count`] does the same, and is as quick.
+#[derive(Debug)]
+pub struct TokenCounter(Tokenizer);
+
+impl TokenCounter {
+    /// A counter for this vocabulary.
+    pub fn new(tokenizer: Tokenizer) -> Self {
+        Self(tokenizer)
+    }
+
+    /// The same as [`Tokenizer::count`].
+    pub fn count(&mut self, text: &str) -> usize {
+        self.0.count(text)
     }
 }

@@ -27,7 +27,29 @@ pub struct Tool {
     #[serde(skip)]
     pub added_by_stage: bool,
     #[serde(skip)]
+    role: Option<Role>,
+    #[serde(skip)]
+    direct_only: bool,
+    #[serde(skip)]
+    own_name: Option<String>,
+    #[serde(skip)]
     original: Option<Arc<Tool>>,
+}
+
+/// Which of our own tools a tool is. Its name cannot tell, because a server may have taken that.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Role {
+    /// `read_more`.
+    ReadMore,
+    /// `find_tools`.
+    FindTools,
+    /// `call_tool`.
+    CallTool,
+    /// `call_read_only`.
+    CallReadOnly,
+    /// `run_plan`.
+    RunPlan,
 }
 
 impl Tool {
@@ -40,8 +62,91 @@ impl Tool {
             other: Map::new(),
             server: None,
             added_by_stage: false,
+            role: None,
+            direct_only: false,
+            own_name: None,
             original: None,
         }
+    }
+
+    /// Makes it one of our own tools.
+    #[must_use]
+    pub fn with_role(mut self, role: Role) -> Self {
+        (self.role, self.added_by_stage) = (Some(role), true);
+        self
+    }
+
+    /// Which of our own tools it is, if it is one.
+    pub fn role(&self) -> Option<Role> {
+        self.role
+    }
+
+    /// Whether a stage added it.
+    pub fn is_ours(&self) -> bool {
+        self.added_by_stage
+    }
+
+    /// Takes a tool as its server lists it, and gives it the name that we list, which may be the
+    /// same. The name that it had stays its [`own_name`](Self::own_name).
+    #[must_use]
+    pub fn listed_as(mut self, name: impl Into<String>) -> Self {
+        let own_name = std::mem::replace(&mut self.name, name.into());
+        self.own_name.get_or_insert(own_name);
+        self
+    }
+
+    /// Its name on its own server.
+    pub fn own_name(&self) -> &str {
+        let saved = || self.saved_origin().map_or(&*self.name, |(_, own)| own);
+        self.own_name.as_deref().unwrap_or_else(saved)
+    }
+
+    /// The name of its server, where that is known.
+    pub fn server_name(&self) -> Option<&str> {
+        let known = self.server.as_ref().map(|server| server.name.as_str());
+        known.or_else(|| Some(self.saved_origin()?.0))
+    }
+
+    /// A catalog in a file can record a tool's server only by naming it `server__tool`.
+    fn saved_origin(&self) -> Option<(&str, &str)> {
+        let is_its_server = |name| self.server.as_ref().is_none_or(|s| s.name == name);
+        let origin = self.name.split_once("__");
+        origin.filter(|&(server, _)| self.own_name.is_none() && is_its_server(server))
+    }
+
+    /// Whether its server demands a person's yes before each call.
+    pub fn needs_user_interaction(&self) -> bool {
+        self.meta()["anthropic/requiresUserInteraction"] == true
+    }
+
+    /// Whether only an MCP App's widget may call it, and no model.
+    pub fn is_app_only(&self) -> bool {
+        let visibility = self.meta()["ui"]["visibility"].as_array();
+        visibility.is_some_and(|readers| readers.iter().all(|reader| reader != "model"))
+    }
+
+    /// Whether a client shows its result in a widget, which reads the `structuredContent`.
+    pub fn has_widget(&self) -> bool {
+        let meta = self.meta();
+        meta["ui"]["resourceUri"].is_string()
+            || meta["ui/resourceUri"].is_string()
+            || meta["openai/outputTemplate"].is_string()
+    }
+
+    /// Whether it may run only when the client calls it by name, and never through one of ours.
+    pub fn is_direct_only(&self) -> bool {
+        self.direct_only || self.needs_user_interaction() || self.is_app_only()
+    }
+
+    /// Makes it [direct only](Self::is_direct_only), as when a rule of the client's names it.
+    #[must_use]
+    pub fn with_direct_only(mut self) -> Self {
+        self.direct_only = true;
+        self
+    }
+
+    fn meta(&self) -> &Value {
+        self.other.get("_meta").unwrap_or(&Value::Null)
     }
 
     /// Sets the `readOnlyHint` annotation and keeps the others.
@@ -78,6 +183,9 @@ impl Tool {
             other: self.other.clone(),
             server: self.server.clone(),
             added_by_stage: self.added_by_stage,
+            role: self.role,
+            direct_only: self.direct_only,
+            own_name: self.own_name.clone(),
             original: original.or_else(|| Some(Arc::new(self.clone()))),
         }
     }

@@ -31,6 +31,14 @@ pub trait Toolbox: Send + Sync {
         let tools = self.list().await?;
         Ok(tools.iter().find(|tool| tool.name == name).cloned())
     }
+
+    /// An outcome that was fetched [`untrimmed`](Call::untrimmed), as a model would have been
+    /// given it for `call`. Nothing is run.
+    ///
+    /// A stage that shortens results overrides this, and every other stage passes it on.
+    async fn for_model(&self, _call: &Call, outcome: Outcome) -> Outcome {
+        outcome
+    }
 }
 
 /// Why a toolbox gave no list or no outcome.

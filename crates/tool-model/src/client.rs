@@ -1,0 +1,61 @@
+//! What a client does by itself, which decides what is left for us to save.
+
+use std::time::Duration;
+
+/// How one client treats tools. The default is an unknown client that sends everything as it is.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct ClientProfile {
+    /// Its name as `--client` spells it, or nothing for an unknown client.
+    pub name: &'static str,
+    /// The tokens of its own prompt and tools, which are in every request.
+    pub own_prompt: usize,
+    /// Whether it holds definitions back behind a search of its own. Ours would only add requests.
+    pub defers_tools: bool,
+    /// Whether it shows the names of the tools that it defers.
+    pub lists_names: bool,
+    /// The tokens that it adds to each definition.
+    pub tokens_per_tool: usize,
+    /// How it cuts a long result, if it does.
+    pub cut: Option<Cut>,
+    /// Whether it asks its user before it runs a tool, by rules that name tools.
+    pub has_approvals: bool,
+    /// Whether we trim its results in a hook, and not in a proxy.
+    pub hook: bool,
+    /// How long it waits for a server's handshake and first list.
+    pub startup_timeout: Duration,
+    /// Where it cuts a server's instructions, in characters.
+    pub max_instructions: Option<usize>,
+    /// Whether it sends `initialize` when `server/discover` is refused.
+    pub falls_back_to_initialize: bool,
+}
+
+impl Default for ClientProfile {
+    fn default() -> Self {
+        Self {
+            name: "",
+            own_prompt: 0,
+            defers_tools: false,
+            lists_names: false,
+            tokens_per_tool: 0,
+            cut: None,
+            has_approvals: false,
+            hook: false,
+            // These two are the tightest that any known client has.
+            startup_timeout: Duration::from_secs(10),
+            max_instructions: Some(4_096),
+            falls_back_to_initialize: false,
+        }
+    }
+}
+
+/// How a client cuts a long result, in bytes.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct Cut {
+    /// The longest result that it shows whole.
+    pub over: usize,
+    /// How much it shows of a longer one's start.
+    pub head: usize,
+    /// How much it shows of a longer one's end.
+    pub tail: usize,
+}
