@@ -1,0 +1,92 @@
+//! A store that replicas share.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::Duration;
+
+use redis::aio::{ConnectionManager, ConnectionManagerConfig};
+use redis::{Client, Cmd, FromRedisValue, RedisResult, cmd};
+
+use crate::{Store, StoreError};
+
+/// A value that nobody has read for this long is gone.
+const EXPIRY_SECONDS: u64 = 24 * 60 * 60;
+/// A reply waits for the store, so a server that is away has to be noticed soon.
+const TIMEOUT: Duration = Duration::from_millis(500);
+
+/// A Valkey or Redis server. Its own `maxmemory` bounds it. Clones share the connection.
+#[derive(Clone)]
+pub struct Valkey {
+    connection: ConnectionManager,
+    is_away: Arc<AtomicBool>,
+}
+
+impl Valkey {
+    /// The server at `url`. It connects on first use, and again by itself after a failure.
+    ///
+    /// Call this inside a Tokio runtime.
+    pub fn new(url: &str) -> Result<Self, StoreError> {
+        let config = ConnectionManagerConfig::new()
+            .set_number_of_retries(0)
+            .set_connection_timeout(Some(TIMEOUT))
+            .set_response_timeout(Some(TIMEOUT));
+        let connection = Client::open(url)
+            .and_then(|client| ConnectionManager::new_lazy_with_config(client, config))
+            // The library's message could quote the address, and so its password.
+            .map_err(|_| "give an address like redis://[USER:PASSWORD@]HOST[:PORT][/DATABASE]")
+            .map_err(|advice| StoreError::Unavailable(advice.into()))?;
+        let is_away = Arc::default();
+        Ok(Self {
+            connection,
+            is_away,
+        })
+    }
+
+    /// The connection, for commands and scripts of the caller's own.
+    pub fn connection(&self) -> ConnectionManager {
+        self.connection.clone()
+    }
+
+    async fn query<T: FromRedisValue>(&self, command: &Cmd) -> Result<T, StoreError> {
+        let mut connection = self.connection();
+        let mut result: RedisResult<T> = command.query_async(&mut connection).await;
+        // It is a failure that makes the library connect again, so the server may be back already.
+        if result
+            .as_ref()
+            .is_err_and(|error| error.is_io_error() && !error.is_timeout())
+        {
+            result = command.query_async(&mut connection).await;
+        }
+        let result = result.map_err(|e| StoreError::Unavailable(format!("Valkey failed: {e}")));
+        match (
+            &result,
+            self.is_away.swap(result.is_err(), Ordering::Relaxed),
+        ) {
+            (Err(error), false) => tracing::warn!("{error}"),
+            (Ok(_), true) => tracing::info!("Valkey answers again"),
+            _ => {}
+        }
+        result
+    }
+}
+
+fn prefixed(key: &str) -> String {
+    format!("mcp-whittle:{key}")
+}
+
+#[async_trait::async_trait]
+impl Store for Valkey {
+    async fn put(&self, key: &str, value: Vec<u8>) -> Result<(), StoreError> {
+        let arguments = (prefixed(key), value, "EX", EXPIRY_SECONDS);
+        self.query(cmd("SET").arg(arguments)).await
+    }
+
+    async fn get(&self, key: &str) -> Result<Option<Vec<u8>>, StoreError> {
+        let arguments = (prefixed(key), "EX", EXPIRY_SECONDS);
+        self.query(cmd("GETEX").arg(arguments)).await
+    }
+
+    async fn take(&self, key: &str) -> Result<Option<Vec<u8>>, StoreError> {
+        self.query(cmd("GETDEL").arg(prefixed(key))).await
+    }
+}
