@@ -34,7 +34,6 @@ mod examples;
 mod filler;
 mod finding;
 mod keywords;
-mod latest;
 mod openers;
 mod prose;
 mod references;
@@ -49,7 +48,9 @@ mod spacing;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 
-use tool_model::{Call, Derived, Error, Outcome, Tool, Toolbox, Tools, printable};
+use tool_model::{
+    Call, Derived, Error, ListCache, Outcome, Tool, Toolbox, Tools, warn_of_unmatched,
+};
 
 pub use filler::{PITCHES, RULE_WORDS, is_filler};
 pub use finding::{Finding, Rule};
@@ -68,8 +69,9 @@ pub fn review(tools: &[Tool], settings: &Settings) -> Vec<Finding> {
 /// The stage. It lists smaller definitions, and passes calls on as they are.
 pub struct Compress {
     inner: Arc<dyn Toolbox>,
-    settings: Settings,
-    own_rule: Option<fn(&str) -> bool>,
+    settings: Arc<Settings>,
+    is_filler: fn(&str) -> bool,
+    shared: ListCache<Tools>,
     listed: Derived<Tools>,
 }
 
@@ -78,8 +80,9 @@ impl Compress {
     pub fn new(inner: Arc<dyn Toolbox>, settings: Settings) -> Self {
         Self {
             inner,
-            settings,
-            own_rule: None,
+            settings: Arc::new(settings),
+            is_filler,
+            shared: ListCache::default(),
             listed: Derived::default(),
         }
     }
@@ -89,35 +92,37 @@ impl Compress {
     /// It is asked about each sentence but a description's first, and its word is final.
     #[must_use]
     pub fn with_filler_rule(mut self, rule: fn(&str) -> bool) -> Self {
-        self.own_rule = Some(rule);
+        self.is_filler = rule;
         self
     }
 
-    fn compress(&self, tools: &Tools) -> Tools {
-        for name in self.settings.overrides.keys() {
-            if !tools.iter().any(|tool| tool.name == *name) {
-                let name = printable(name);
-                tracing::warn!("[compress.overrides] names `{name}`, but no such tool is listed");
-            }
-        }
-        let with = |rule| Tools::from(rewrite::rewrite(tools, &self.settings, rule).0);
-        let work = || match self.own_rule {
-            Some(rule) => with(rule),
-            None => latest::reuse(tools, &self.settings, || with(is_filler)),
-        };
-        // Long definitions are better than none.
-        catch_unwind(AssertUnwindSafe(work)).unwrap_or_else(|_| {
-            tracing::warn!("compress failed, so the definitions go through as they are");
-            tools.clone()
-        })
+    /// Compresses a list only once among all the stages that have `cache`. Their settings must be
+    /// the same.
+    #[must_use]
+    pub fn sharing(mut self, cache: ListCache<Tools>) -> Self {
+        self.shared = cache;
+        self
     }
+}
+
+fn compress(tools: &Tools, settings: &Settings, is_filler: fn(&str) -> bool) -> Tools {
+    warn_of_unmatched("compress.overrides", settings.overrides.keys(), tools);
+    let work = || Tools::from(rewrite::rewrite(tools, settings, is_filler).0);
+    // Long definitions are better than none.
+    catch_unwind(AssertUnwindSafe(work)).unwrap_or_else(|_| {
+        tracing::warn!("compress failed, so the definitions go through as they are");
+        tools.clone()
+    })
 }
 
 #[async_trait::async_trait]
 impl Toolbox for Compress {
     async fn list(&self) -> Result<Tools, Error> {
         let tools = self.inner.list().await?;
-        Ok(self.listed.get(&tools, |tools| self.compress(tools)))
+        let (settings, is_filler) = (self.settings.clone(), self.is_filler);
+        let work = move |tools: &Tools| compress(tools, &settings, is_filler);
+        let compressed = self.shared.get(&tools, work);
+        Ok(self.listed.get_async(&tools, compressed).await)
     }
 
     async fn call(&self, call: Call) -> Result<Outcome, Error> {
@@ -129,5 +134,9 @@ impl Toolbox for Compress {
             Some(tool) => Ok(Some(tool.clone())),
             None => self.inner.describe(name).await,
         }
+    }
+
+    async fn for_model(&self, call: &Call, outcome: Outcome) -> Outcome {
+        self.inner.for_model(call, outcome).await
     }
 }

@@ -1,7 +1,7 @@
 //! Running the rules over a list of tools.
 
 use serde_json::Value;
-use tool_model::Tool;
+use tool_model::{Patterns, Tool};
 
 use crate::boilerplate::Repeated;
 use crate::finding::{Finding, Findings, Rule};
@@ -21,15 +21,16 @@ pub(crate) fn rewrite(
 ) -> (Vec<Tool>, Vec<Finding>) {
     let mut drafts = tools.to_vec();
     let mut findings: Vec<_> = tools.iter().map(|t| Findings::new(&t.name)).collect();
+    let replacements = replacements(tools, settings);
     // One cut can expose another, so the rules run until they find nothing. That is also why
     // compressing twice changes nothing more.
     for _ in 0..MAX_PASSES {
         let repeated = Repeated::find(&mut drafts);
         let mut has_changed = false;
-        for (tool, findings) in drafts.iter_mut().zip(&mut findings) {
-            if !tool.added_by_stage {
+        for ((tool, findings), new) in drafts.iter_mut().zip(&mut findings).zip(&replacements) {
+            if !tool.is_ours() {
                 let before = findings.list.len();
-                edit(tool, settings, &repeated, is_filler, findings);
+                edit(tool, *new, settings, &repeated, is_filler, findings);
                 has_changed |= findings.list.len() > before;
             }
         }
@@ -37,25 +38,38 @@ pub(crate) fn rewrite(
             break;
         }
     }
-    let tools = tools
-        .iter()
-        .zip(drafts)
-        .map(|(tool, draft)| match *tool == draft {
-            true => draft,
-            false => tool.rewritten(draft.description, draft.input_schema),
-        });
+    let tools = tools.iter().zip(drafts).map(|(tool, draft)| {
+        if *tool == draft {
+            draft
+        } else {
+            tool.rewritten(draft.description, draft.input_schema)
+        }
+    });
     let findings = findings.into_iter().flat_map(|findings| findings.list);
     (tools.collect(), findings.collect())
 }
 
+/// Each tool's override, if it has one. The longest pattern is the most particular, and so wins.
+fn replacements<'a>(tools: &[Tool], settings: &'a Settings) -> Vec<Option<&'a String>> {
+    let compile = |(key, text): (&String, _)| (key.len(), Patterns::new([key]), text);
+    let overrides: Vec<_> = settings.overrides.iter().map(compile).collect();
+    let replacement = |tool| {
+        let fitting = overrides
+            .iter()
+            .filter(|(_, pattern, _)| pattern.matches(tool));
+        Some(fitting.max_by_key(|(length, ..)| length)?.2)
+    };
+    tools.iter().map(replacement).collect()
+}
+
 fn edit(
     tool: &mut Tool,
+    replacement: Option<&String>,
     settings: &Settings,
     repeated: &Repeated,
     is_filler: fn(&str) -> bool,
     findings: &mut Findings,
 ) {
-    let replacement = settings.overrides.get(&tool.name);
     if let Some(new) = replacement
         && tool.description.as_ref() != replacement
     {

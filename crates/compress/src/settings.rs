@@ -13,7 +13,7 @@ use serde::{Deserialize, Serialize};
 pub struct Settings {
     /// How much to leave out.
     pub level: Level,
-    /// Descriptions to send in place of the server's, by tool name. No rule touches them.
+    /// Descriptions to send in place of the server's, by a pattern for the tool. No rule touches them.
     pub overrides: BTreeMap<String, String>,
 }
 

@@ -1,11 +1,12 @@
 //! Step 5: the four stages stacked, and what each one saves.
 //!
 //! ```text
-//! client or agent → batch → filter → compress → trim → servers
+//! client or agent → batch → filter → compress → trim → policy → servers
 //! ```
 //!
-//! [`Stack`] is the only place that knows this order. The proxy, the agent and the course all
-//! use it. The package is `final`, and since that is a Rust keyword, the library is `stack`.
+//! [`Stack`] is the only place that knows this order, and holds one conversation's state. A
+//! [`Pipeline`] holds what a process's conversations share. The proxy, the agent and the course
+//! all use them. The package is `final`, and since that is a Rust keyword, the library is `stack`.
 //!
 //! The stages' percentages cannot be multiplied together, because they cut the same tokens:
 //! a request that batching avoids would have resent results that trimming had already made small.
@@ -29,10 +30,13 @@
 //! ```
 
 mod measure;
-mod reads;
+mod pipeline;
+mod settings;
 mod stack;
 mod workday;
 
 pub use measure::*;
-pub use stack::{Settings, Stack, Stage, toolkit_settings};
+pub use pipeline::Pipeline;
+pub use settings::{Functions, Settings, SettingsError, StoreKind, toolkit_settings};
+pub use stack::{Stack, Stage};
 pub use workday::{play_workday, workday_report};

@@ -6,10 +6,11 @@ use std::sync::Arc;
 use batch::Batch;
 use compress::Compress;
 use filter::Filter;
-use tool_model::{Call, Error, Outcome, Tokenizer, Tool, Toolbox, Tools};
+use policy::Policy;
+use tool_model::{Call, ClientProfile, Error, Outcome, Tool, Toolbox, Tools};
 use trim::Trim;
 
-use crate::reads::Annotated;
+use crate::{Pipeline, Settings};
 
 /// One of the four ways to cut the cost.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, serde::Serialize)]
@@ -41,38 +42,9 @@ impl fmt::Display for Stage {
     }
 }
 
-/// What each stage is told. The default suits any server.
-#[derive(Debug, Clone, Default)]
-#[non_exhaustive]
-pub struct Settings {
-    /// For step 1.
-    pub compress: compress::Settings,
-    /// For step 2.
-    pub filter: filter::Settings,
-    /// For step 3.
-    pub trim: trim::Settings,
-    /// For step 4.
-    pub batch: batch::Settings,
-    /// Tools that only read, whatever their annotations say.
-    pub reads: Vec<String>,
-    /// Tools that may write, whatever their annotations or `reads` say.
-    pub writes: Vec<String>,
-    /// What budgets and reports count in.
-    pub tokenizer: Tokenizer,
-}
-
-/// The overrides, groups and projections that are tuned for DevOps Toolkit.
-pub fn toolkit_settings() -> Settings {
-    Settings {
-        compress: baseline::settings("compress"),
-        filter: baseline::settings("filter"),
-        trim: baseline::settings("trim"),
-        ..Settings::default()
-    }
-}
-
-/// The stages around a toolbox. It holds one client's state, so give each client its own.
+/// The stages around a toolbox. It holds one conversation's state, so give each its own.
 pub struct Stack {
+    settings: Arc<Settings>,
     top: Arc<dyn Toolbox>,
     filter: Option<Arc<Filter>>,
     trim: Option<Arc<Trim>>,
@@ -87,33 +59,48 @@ impl Stack {
 
     /// Some of the stages around `servers`, to measure what each is worth.
     pub fn with_stages(servers: Arc<dyn Toolbox>, settings: &Settings, stages: &[Stage]) -> Self {
-        let mut settings = settings.clone();
+        Pipeline::new(settings, stages).stack(servers, &ClientProfile::default())
+    }
+
+    pub(crate) fn build(
+        pipeline: &Pipeline,
+        servers: Arc<dyn Toolbox>,
+        _client: &ClientProfile,
+    ) -> Self {
+        let (mut settings, stages) = (pipeline.settings().clone(), &pipeline.stages);
+        let functions = settings.functions;
         let mut stack = Self {
-            top: servers,
+            settings: pipeline.settings.clone(),
+            // The user's rules lie beneath every route, and hold whichever stages are on.
+            top: Arc::new(Policy::new(servers, settings.take_rules())),
             filter: None,
             trim: None,
             batch: None,
         };
-        if !settings.reads.is_empty() || !settings.writes.is_empty() {
-            stack.wrap(|inner| Annotated::new(inner, settings.reads, settings.writes));
-        }
         // Innermost, so that every route to a tool is trimmed.
         if stages.contains(&Stage::Trim) {
-            stack.trim =
-                Some(stack.wrap(|inner| Trim::new(inner, settings.trim, settings.tokenizer)));
+            stack.trim = Some(stack.wrap(|inner| {
+                Trim::new(inner, settings.trim, settings.tokenizer)
+                    .with_rules(functions.project, functions.cut_log)
+            }));
         }
         // Beneath the filter, so that a search returns the short definitions.
         if stages.contains(&Stage::Compress) {
-            stack.wrap(|inner| Compress::new(inner, settings.compress));
+            stack.wrap(|inner| {
+                let compress = Compress::new(inner, settings.compress);
+                match functions.is_filler {
+                    Some(rule) => compress.with_filler_rule(rule),
+                    None => compress,
+                }
+                .sharing(pipeline.compressed.clone())
+            });
         }
         if stages.contains(&Stage::Filter) {
-            stack.filter = Some(stack.wrap(|inner| Filter::new(inner, settings.filter)));
-        } else if settings.filter.allow.is_some() || !settings.filter.deny.is_empty() {
-            // A denial is the user's rule, not a saving, so it holds with the stage off.
-            settings.filter.mode = filter::Mode::All;
-            stack.wrap(|inner| Filter::new(inner, settings.filter));
+            stack.filter = Some(stack.wrap(|inner| {
+                Filter::new(inner, settings.filter).choosing_with(functions.choose_groups)
+            }));
         }
-        // Outermost, so that a plan cannot reach a tool that the filter denies.
+        // Outermost, so that a plan's steps go the same way as any other call.
         if stages.contains(&Stage::Batch) {
             let trim = stack.trim.clone();
             stack.batch = Some(stack.wrap(|inner| {
@@ -172,7 +159,8 @@ impl Stack {
     /// Runs the calls of one model reply, and gives their outcomes in order.
     pub async fn call_all(&self, calls: Vec<Call>) -> Vec<Outcome> {
         if let Some(batch) = &self.batch {
-            return batch.call_all(calls).await;
+            let limit = self.settings.batch.concurrency.get();
+            return (self.settings.functions.run_batch)(batch.jobs(calls).await, limit).await;
         }
         let mut outcomes = Vec::new();
         for call in calls {
@@ -204,5 +192,9 @@ impl Toolbox for Stack {
 
     async fn describe(&self, name: &str) -> Result<Option<Tool>, Error> {
         self.top.describe(name).await
+    }
+
+    async fn for_model(&self, call: &Call, outcome: Outcome) -> Outcome {
+        self.top.for_model(call, outcome).await
     }
 }

@@ -1,0 +1,80 @@
+//! What the conversations of one process share.
+
+use std::sync::Arc;
+
+use originals::{Disk, Originals, Store, StoreError};
+use tool_model::{ClientProfile, ListCache, Toolbox, Tools};
+
+use crate::{Settings, Stack, Stage, StoreKind};
+
+/// The settings, the stored originals, and the work that depends only on a list of tools.
+///
+/// Make one for a process, and ask it for a [`Stack`] for each conversation. Clones share it all.
+#[derive(Clone)]
+pub struct Pipeline {
+    pub(crate) settings: Arc<Settings>,
+    pub(crate) stages: Arc<[Stage]>,
+    pub(crate) originals: Originals,
+    pub(crate) compressed: ListCache<Tools>,
+}
+
+impl Pipeline {
+    /// A pipeline that keeps originals in memory, and so leaves nothing behind.
+    pub fn new(settings: &Settings, stages: &[Stage]) -> Self {
+        Self {
+            settings: Arc::new(settings.clone()),
+            stages: stages.into(),
+            originals: Originals::in_memory(store_bytes(settings)),
+            compressed: ListCache::default(),
+        }
+    }
+
+    /// A pipeline that keeps originals where the settings say, which by default is on disk.
+    pub fn open(settings: &Settings, stages: &[Stage]) -> Self {
+        let mut pipeline = Self::new(settings, stages);
+        match (settings.store, originals::cache_folder()) {
+            (StoreKind::Disk, Some(cache)) => {
+                let disk = Disk::new(cache.join("originals"), store_bytes(settings));
+                pipeline.originals = Originals::new(Arc::new(disk));
+            }
+            (StoreKind::Disk, None) => {
+                tracing::warn!(
+                    "results are kept in memory: set WHITTLE_CACHE to a folder for them"
+                );
+            }
+            (StoreKind::Memory, _) => {}
+        }
+        pipeline
+    }
+
+    /// Keeps originals and stopped plans in a store that other replicas use too.
+    #[must_use]
+    pub fn storing_in(mut self, store: Arc<dyn Store>) -> Self {
+        self.originals = Originals::new(store);
+        self
+    }
+
+    /// The stages around `servers`, for one conversation with this client.
+    pub fn stack(&self, servers: Arc<dyn Toolbox>, client: &ClientProfile) -> Stack {
+        Stack::build(self, servers, client)
+    }
+
+    /// What it was made with.
+    pub fn settings(&self) -> &Settings {
+        &self.settings
+    }
+
+    /// Where its stacks keep the originals of shortened results.
+    pub fn originals(&self) -> &Originals {
+        &self.originals
+    }
+
+    /// Waits until the originals are stored. Call it before the process ends.
+    pub async fn flush(&self) -> Result<(), StoreError> {
+        self.originals.flush().await
+    }
+}
+
+fn store_bytes(settings: &Settings) -> usize {
+    settings.trim.store_mib.saturating_mul(1 << 20)
+}
