@@ -37,17 +37,17 @@ step crate number:
 test:
     cargo test --workspace
 
-# Measure: definitions, results, proxy, load, replay, plans, or all
+# Measure: definitions, results, proxy, load, replay, plans, hook, clients, replicas, or all
 [group('maintain')]
 bench name="all":
     #!/usr/bin/env sh
     set -eu
     case {{ quote(name) }} in
         plans) exec cargo run --package batch --features plans --example pull_request ;;
-        all) programs="compression search results proxy load replay" ;;
+        all) programs="compression search results proxy load replay hook clients replicas" ;;
         definitions) programs="compression search" ;;
-        results | proxy | load | replay) programs={{ quote(name) }} ;;
-        *) echo "the benchmarks are definitions, results, proxy, load, replay, plans and all" >&2; exit 2 ;;
+        results | proxy | load | replay | hook | clients | replicas) programs={{ quote(name) }} ;;
+        *) echo "the benchmarks are definitions, results, proxy, load, replay, plans, hook, clients, replicas and all" >&2; exit 2 ;;
     esac
     cargo build --release --package mcp-whittle --package bench
     for program in $programs; do

@@ -72,10 +72,15 @@ fn start_log(level: LevelFilter) {
         "agent",
         "batch",
         "bridge",
+        "clients",
         "compress",
         "filter",
         "mcp_whittle",
+        "originals",
+        "plan",
+        "policy",
         "stack",
+        "tool_model",
         "trim",
     ];
     let targets = tracing_subscriber::filter::Targets::new().with_targets(ours.map(|c| (c, level)));

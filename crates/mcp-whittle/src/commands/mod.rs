@@ -11,6 +11,8 @@ mod replay;
 mod report;
 mod run;
 mod select;
+pub(crate) mod setup;
+mod sign_in;
 mod trim;
 
 use anyhow::Result;
@@ -20,11 +22,15 @@ use crate::settings::Settings;
 
 #[derive(Subcommand)]
 pub(crate) enum Command {
+    #[command(flatten)]
+    Setup(setup::Command),
     Audit(Box<audit::Args>),
     Compress(Box<compress::Args>),
     Select(Box<select::Args>),
     Trim(Box<trim::Args>),
     Proxy(Box<proxy::Args>),
+    #[command(flatten)]
+    SignIn(sign_in::Command),
     Chain(Box<chain::Args>),
     Run(Box<run::Args>),
     Replay(Box<replay::Args>),
@@ -37,11 +43,13 @@ pub(crate) enum Command {
 impl Command {
     pub(crate) async fn run(self, settings: Settings) -> Result<()> {
         match self {
+            Self::Setup(command) => setup::run(command, settings).await,
             Self::Audit(args) => audit::run(*args, settings).await,
             Self::Compress(args) => compress::run(*args, settings).await,
             Self::Select(args) => select::run(*args, settings).await,
             Self::Trim(args) => trim::run(*args, settings).await,
             Self::Proxy(args) => proxy::run(*args, settings).await,
+            Self::SignIn(command) => sign_in::run(command, settings).await,
             Self::Chain(args) => chain::run(*args, settings).await,
             Self::Run(args) => run::run(*args, settings).await,
             Self::Replay(args) => replay::run(*args, settings).await,
