@@ -25,6 +25,7 @@ mod definitions;
 mod deployments;
 mod issues;
 mod logs;
+mod on_call;
 mod pull_requests;
 mod repositories;
 mod rest;
@@ -32,9 +33,11 @@ mod rest;
 use std::sync::LazyLock;
 
 use serde::de::DeserializeOwned;
+use serde_json::Value;
 use tool_model::{Call, Error, Outcome, Tool, Toolbox, Tools};
 
 use arguments::{Answer, Arguments};
+pub use on_call::{ON_CALL, on_call, on_call_tool};
 
 static TOOLS: LazyLock<Tools> = LazyLock::new(|| definitions::all().into());
 
@@ -43,13 +46,35 @@ pub const SYSTEM_PROMPT: &str = "You are a DevOps assistant for the acme organis
     Look facts up with the tools, and answer briefly.";
 
 /// DevOps Toolkit. Each one starts from the same data, and remembers the issues created in it.
-#[derive(Default)]
 pub struct Toolkit {
+    tools: Tools,
+    /// The names of the tools that were added to the twelve, each with its handler.
+    added: Vec<(String, Handler)>,
     tracker: issues::Tracker,
 }
 
+type Handler = fn(&Value) -> Outcome;
+
+impl Default for Toolkit {
+    fn default() -> Self {
+        Self {
+            tools: TOOLS.clone(),
+            added: Vec::new(),
+            tracker: issues::Tracker::default(),
+        }
+    }
+}
+
 impl Toolkit {
-    fn answer(&self, tool: &Tool, arguments: &serde_json::Value) -> Answer {
+    /// Also lists `tool`, and gives the arguments of each call of it to `handler`.
+    #[must_use]
+    pub fn with_tool(mut self, tool: Tool, handler: fn(&Value) -> Outcome) -> Self {
+        self.added.push((tool.name.clone(), handler));
+        self.tools = self.tools.iter().cloned().chain([tool]).collect();
+        self
+    }
+
+    fn answer(&self, tool: &Tool, arguments: &Value) -> Answer {
         let arguments = &Arguments::new(arguments, &tool.input_schema)?;
         match tool.name.as_str() {
             "list_pull_requests" => pull_requests::list(arguments),
@@ -72,10 +97,13 @@ impl Toolkit {
 #[async_trait::async_trait]
 impl Toolbox for Toolkit {
     async fn list(&self) -> Result<Tools, Error> {
-        Ok(TOOLS.clone())
+        Ok(self.tools.clone())
     }
 
     async fn call(&self, call: Call) -> Result<Outcome, Error> {
+        if let Some((_, handler)) = self.added.iter().find(|(name, _)| *name == call.name) {
+            return Ok(handler(&call.arguments));
+        }
         let Some(tool) = TOOLS.iter().find(|tool| tool.name == call.name) else {
             return Err(Error::UnknownTool(call.name));
         };
