@@ -1,11 +1,14 @@
-//! The servers in the config file of an MCP client: Claude Desktop, Claude Code, Cursor or VS Code.
+//! The servers in the config file of an MCP client: Claude Code, Claude Desktop, Codex, Cursor,
+//! Gemini CLI, opencode, VS Code or Zed.
 //!
 //! These files hold secrets, so no error and no `Debug` output quotes a value from one.
 
+mod dialect;
 mod entry;
 mod env_file;
 #[cfg(test)]
 mod tests;
+mod tool_lists;
 mod variables;
 
 use std::collections::BTreeMap;
@@ -14,6 +17,9 @@ use std::path::{Path, PathBuf};
 
 use jsonc_parser::{JsonObject, JsonValue, ParseOptions};
 
+use dialect::Dialect;
+pub use tool_lists::ToolLists;
+use tool_lists::strings;
 use variables::{Surroundings, Variables};
 
 /// A server, and how to reach it.
@@ -40,7 +46,7 @@ pub enum Transport {
         /// The folder to start it in.
         cwd: Option<PathBuf>,
     },
-    /// A Streamable HTTP endpoint.
+    /// An endpoint that speaks Streamable HTTP, or the older HTTP+SSE.
     Http {
         /// Its address.
         url: String,
@@ -52,6 +58,22 @@ pub enum Transport {
         /// What is wrong and what to do about it. It holds no secret.
         reason: String,
     },
+}
+
+impl Transport {
+    /// The program `command` with `args`. As in a config, `command` may be a whole line.
+    pub fn of_command(command: &str, args: &[String]) -> Self {
+        let mut args = args.to_vec();
+        match entry::split_command_line(command.to_owned(), &mut args) {
+            Ok(command) => Self::Stdio {
+                command,
+                args,
+                env: BTreeMap::new(),
+                cwd: None,
+            },
+            Err(reason) => Self::Unusable { reason },
+        }
+    }
 }
 
 impl fmt::Debug for Transport {
@@ -77,6 +99,9 @@ pub enum ConfigError {
     /// It is not JSON, even allowing for comments and trailing commas.
     #[error("it is not valid JSON: {0}")]
     Syntax(String),
+    /// It is meant as TOML, and is not.
+    #[error("it is not valid TOML: {0}")]
+    Toml(String),
     /// A list of servers has the wrong shape.
     #[error("`{0}` must be an object that maps each server's name to its settings")]
     NotAnObject(&'static str),
@@ -93,39 +118,51 @@ pub enum ConfigError {
 /// `path` is where the text came from. It decides what `${workspaceFolder}` and relative paths
 /// mean, and which entry is this proxy itself. Variables come from the process's environment.
 pub fn parse_config(text: &str, path: &Path) -> Result<Vec<ServerSpec>, ConfigError> {
-    parse_in(text, path, &Surroundings::of_process())
+    Ok(read(text, path, &Surroundings::of_process())?.0)
 }
 
-fn parse_in(
+/// What the same config says about single tools. Apply it to the servers that the config starts.
+pub fn parse_tool_lists(text: &str, path: &Path) -> Result<ToolLists, ConfigError> {
+    Ok(read(text, path, &Surroundings::of_process())?.1)
+}
+
+fn read(
     text: &str,
     path: &Path,
     surroundings: &Surroundings,
-) -> Result<Vec<ServerSpec>, ConfigError> {
-    let Some(JsonValue::Object(root)) = parse_json(text)? else {
+) -> Result<(Vec<ServerSpec>, ToolLists), ConfigError> {
+    let text = text.trim_start_matches('\u{feff}');
+    let json = dialect::toml_as_json(text, path)?;
+    let Some(JsonValue::Object(root)) = parse_json(json.as_deref().unwrap_or(text))? else {
         return Err(ConfigError::NoServers);
     };
+    let dialect = Dialect::of(&root, path);
     let project = current_project(&root, &surroundings.current_dir);
-    let entries = entries(&root, project)?;
+    let entries = entries(&root, project, dialect)?;
     if entries.is_empty() {
         return Err(ConfigError::NoServers);
     }
 
     let inputs = root.get_object("mcp").unwrap_or(&root).get_array("inputs");
-    let variables = Variables::new(surroundings, path, inputs);
-    let switched_off = project.and_then(|project| project.get_array("disabledMcpServers"));
-    let is_switched_off = |name: &str| {
-        let mut names = switched_off.into_iter().flat_map(|names| names.iter());
-        names.any(|listed| matches!(listed, JsonValue::String(listed) if listed == name))
-    };
-    let mut servers = Vec::new();
+    let variables = Variables::new(surroundings, dialect, path, inputs);
+    let (mut servers, mut lists) = (Vec::new(), ToolLists::default());
+    if dialect == Dialect::Opencode {
+        lists.read_opencode(&root);
+    }
     for (name, entry) in entries {
-        if is_switched_off(&name) {
+        if is_switched_off(&name, &root, project)
+            || dialect == Dialect::Gemini && is_disabled_in_gemini(&name, path)
+        {
             continue;
         }
-        let transport = match entry::read(&entry, &variables) {
-            Ok(None) => continue,
-            Ok(Some(transport)) => transport,
-            Err(reason) => Transport::Unusable { reason },
+        let restricted = match &entry {
+            JsonValue::Object(entry) => lists.read_server(&name, entry, &root),
+            _ => Ok(()),
+        };
+        let transport = match (entry::read(&entry, &variables), restricted) {
+            (Ok(None), _) => continue,
+            (Ok(Some(transport)), Ok(())) => transport,
+            (Err(reason), _) | (_, Err(reason)) => Transport::Unusable { reason },
         };
         let name = name.into_owned();
         servers.push(ServerSpec { name, transport });
@@ -133,7 +170,31 @@ fn parse_in(
     if servers.is_empty() {
         return Err(ConfigError::NoneEnabled);
     }
-    Ok(servers)
+    Ok((servers, lists))
+}
+
+/// Claude Code lists the servers that are off for each project, and Gemini CLI for the whole file.
+fn is_switched_off(name: &str, root: &JsonObject, project: Option<&JsonObject>) -> bool {
+    let mcp = root.get_object("mcp");
+    let lists = [
+        (project, "disabledMcpServers"),
+        (mcp, "excluded"),
+        (mcp, "allowed"),
+    ];
+    let [disabled, excluded, allowed] = lists.map(|(parent, key)| -> Vec<&str> {
+        strings(parent.and_then(|parent| parent.get_array(key))).collect()
+    });
+    disabled.contains(&name)
+        || excluded.contains(&name)
+        || !allowed.is_empty() && !allowed.contains(&name)
+}
+
+/// `gemini mcp disable` writes to a file beside the settings.
+fn is_disabled_in_gemini(name: &str, settings: &Path) -> bool {
+    let path = settings.with_file_name("mcp-server-enablement.json");
+    let text = tool_model::read_text(&path, 1 << 20).unwrap_or_default();
+    let states: serde_json::Value = serde_json::from_str(&text).unwrap_or_default();
+    states[name.trim().to_lowercase()]["enabled"] == false
 }
 
 fn parse_json(text: &str) -> Result<Option<JsonValue<'_>>, ConfigError> {
@@ -143,7 +204,7 @@ fn parse_json(text: &str) -> Result<Option<JsonValue<'_>>, ConfigError> {
         allow_missing_commas: false,
         ..ParseOptions::default()
     };
-    jsonc_parser::parse_to_value(text.trim_start_matches('\u{feff}'), &options).map_err(|error| {
+    jsonc_parser::parse_to_value(text, &options).map_err(|error| {
         let mut message = error.to_string();
         if message.contains("escape") {
             message.push_str(r" (write each \ of a path as \\)");
@@ -166,6 +227,7 @@ fn current_project<'a>(root: &'a JsonObject<'a>, folder: &Path) -> Option<&'a Js
 fn entries<'a>(
     root: &JsonObject<'a>,
     project: Option<&JsonObject<'a>>,
+    dialect: Dialect,
 ) -> Result<JsonObject<'a>, ConfigError> {
     // A `.code-workspace` file keeps VS Code's settings one level down.
     let settings = root.get_object("settings").unwrap_or(root);
@@ -174,6 +236,9 @@ fn entries<'a>(
         (Some(root), "servers"),
         (settings.get_object("mcp"), "servers"),
         (Some(settings), "mcp.servers"),
+        (Some(root), "mcp_servers"),
+        (Some(root), "context_servers"),
+        (Some(root).filter(|_| dialect == Dialect::Opencode), "mcp"),
         (project, "mcpServers"),
     ];
     let mut merged = Vec::new();

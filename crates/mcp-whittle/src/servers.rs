@@ -1,12 +1,14 @@
 //! The `SERVERS` arguments that several commands share.
 
 use std::collections::BTreeMap;
-use std::path::PathBuf;
-use std::sync::Arc;
+use std::convert::Infallible;
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 use anyhow::{Result, bail};
-use bridge::{ServerSpec, Servers, StartError, Transport};
+use bridge::config::{ToolLists, parse_tool_lists};
+use bridge::{ConfigError, ServerSpec, Servers, StartError, Transport};
 use tool_model::Toolbox;
 
 use crate::exit::bad_input;
@@ -20,20 +22,34 @@ const TIME_TO_REPORT: Duration = Duration::from_secs(3);
 #[command(next_help_heading = "Servers")]
 pub(crate) struct ServerArgs {
     /// A server to start, with its arguments
-    #[arg(last = true, value_name = "COMMAND", conflicts_with_all = ["url", "config"])]
+    #[arg(last = true, value_name = "COMMAND", conflicts_with_all = ["remote", "config"])]
     command: Vec<String>,
-    /// A Streamable HTTP server
-    #[arg(long, conflicts_with = "config")]
+    /// The address of a remote server
+    #[arg(long, group = "remote", conflicts_with = "config")]
     url: Option<String>,
+    /// The environment variable that holds that address, where it is a secret
+    #[arg(
+        long,
+        value_name = "VARIABLE",
+        group = "remote",
+        conflicts_with = "config"
+    )]
+    url_env: Option<String>,
     /// A header for --url, as 'Name: value'; may be repeated
-    #[arg(long, requires = "url", conflicts_with_all = ["command", "config"])]
+    #[arg(long, requires = "remote", conflicts_with_all = ["command", "config"])]
     header: Vec<String>,
+    /// A header for --url whose value is in an environment variable; may be repeated
+    #[arg(long, value_name = "NAME=VARIABLE", requires = "remote", conflicts_with_all = ["command", "config"])]
+    header_env: Vec<String>,
     /// The environment variable that holds a bearer token for --url
-    #[arg(long, value_name = "VARIABLE", requires = "url", conflicts_with_all = ["command", "config"])]
+    #[arg(long, value_name = "VARIABLE", requires = "remote", conflicts_with_all = ["command", "config"])]
     bearer_env: Option<String>,
-    /// The config file of Claude Desktop, Claude Code, Cursor or VS Code
+    /// The config file of Claude Code, Claude Desktop, Codex, Cursor, Gemini CLI, opencode, VS Code or Zed
     #[arg(long, value_name = "FILE")]
     config: Option<PathBuf>,
+    /// Its text, since standard input or a pipe can be read only once.
+    #[arg(skip)]
+    config_text: OnceLock<String>,
     /// How long a server has to answer when it starts
     #[arg(long, value_name = "SECONDS", default_value = "30", value_parser = seconds)]
     pub(crate) startup_timeout: Duration,
@@ -46,32 +62,58 @@ pub(crate) fn seconds(text: &str) -> Result<Duration, &'static str> {
 
 impl ServerArgs {
     pub(crate) fn is_empty(&self) -> bool {
-        self.command.is_empty() && self.url.is_none() && self.config.is_none()
+        self.command.is_empty()
+            && self.url.is_none()
+            && self.url_env.is_none()
+            && self.config.is_none()
     }
 
     pub(crate) fn specs(&self) -> Result<Vec<ServerSpec>> {
         let transport = if let Some(path) = &self.config {
-            return parse_file(path, |text| bridge::parse_config(text, path));
-        } else if let Some(url) = &self.url {
+            return self.parse_config(path, bridge::parse_config);
+        } else if let Some(url) = self.url()? {
             let start = url.to_ascii_lowercase();
             if !start.starts_with("http://") && !start.starts_with("https://") {
                 return Err(bad_input("--url must start with http:// or https://"));
             }
-            let (url, headers) = (url.clone(), self.headers()?);
+            let headers = self.headers()?;
             Transport::Http { url, headers }
         } else if let [command, args @ ..] = self.command.as_slice() {
-            Transport::Stdio {
-                command: command.clone(),
-                args: args.to_vec(),
-                env: BTreeMap::new(),
-                cwd: None,
-            }
+            Transport::of_command(command, args)
         } else {
             let advice = "name the servers: `-- COMMAND [ARGS…]`, `--url URL` or `--config FILE`";
             return Err(bad_input(advice));
         };
         let name = String::new();
         Ok(vec![ServerSpec { name, transport }])
+    }
+
+    /// What --config says about single tools. Whoever starts the servers must apply it to them.
+    pub(crate) fn tool_lists(&self) -> Result<ToolLists> {
+        let lists = (self.config.as_ref()).map(|path| self.parse_config(path, parse_tool_lists));
+        Ok(lists.transpose()?.unwrap_or_default())
+    }
+
+    fn parse_config<T>(
+        &self,
+        path: &Path,
+        parse: fn(&str, &Path) -> Result<T, ConfigError>,
+    ) -> Result<T> {
+        let text = match self.config_text.get() {
+            Some(text) => text,
+            None => {
+                let text = parse_file(path, |text| Ok::<_, Infallible>(text.to_owned()))?;
+                self.config_text.get_or_init(|| text)
+            }
+        };
+        parse(text, path).map_err(|error| bad_input(format!("{}: {error}", path.display())))
+    }
+
+    fn url(&self) -> Result<Option<String>> {
+        match &self.url_env {
+            Some(variable) => value_of(variable, "--url-env").map(Some),
+            None => Ok(self.url.clone()),
+        }
     }
 
     /// No message here quotes an argument, which may be a secret given in the wrong place.
@@ -81,6 +123,12 @@ impl ServerArgs {
             let (name, value) = (header.split_once(':'))
                 .ok_or_else(|| bad_input("write --header as 'Name: value'"))?;
             headers.insert(name.trim().to_ascii_lowercase(), value.trim().to_owned());
+        }
+        for header in &self.header_env {
+            let (name, variable) = (header.split_once('='))
+                .ok_or_else(|| bad_input("write --header-env as Name=VARIABLE"))?;
+            let value = value_of(variable, "--header-env")?;
+            headers.insert(name.trim().to_ascii_lowercase(), value);
         }
         if let Some(variable) = &self.bearer_env {
             let token = std::env::var(variable).unwrap_or_default();
@@ -117,7 +165,7 @@ impl ServerArgs {
         if self.is_empty() {
             return work(Arc::new(baseline::Toolkit::default()), Vec::new()).await;
         }
-        let specs = self.specs()?;
+        let (specs, tool_lists) = (self.specs()?, self.tool_lists()?);
         let (count, mut signals) = (specs.len(), Signals::listen()?);
         let servers = Arc::new(Servers::start(specs, self.startup_timeout));
         let result = async {
@@ -134,7 +182,7 @@ impl ServerArgs {
                 }
             };
             tokio::select! {
-                result = work(servers.clone(), failures) => result,
+                result = work(tool_lists.apply(servers.clone()), failures) => result,
                 () = interrupted => bail!("interrupted"),
             }
         }
@@ -142,6 +190,11 @@ impl ServerArgs {
         servers.stop().await;
         result
     }
+}
+
+fn value_of(variable: &str, flag: &str) -> Result<String> {
+    let value = std::env::var(variable).map(|value| value.trim().to_owned());
+    value.map_err(|_| bad_input(format!("{flag} takes the name of a variable that is set")))
 }
 
 fn lines(failures: &[StartError]) -> String {

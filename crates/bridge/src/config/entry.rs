@@ -5,6 +5,7 @@ use std::path::Path;
 
 use jsonc_parser::{JsonObject, JsonValue};
 
+use super::dialect::Dialect;
 use super::variables::Variables;
 use super::{Transport, env_file};
 
@@ -13,6 +14,7 @@ pub(super) fn read(entry: &JsonValue, variables: &Variables) -> Result<Option<Tr
     let JsonValue::Object(fields) = entry else {
         return Err("its settings must be an object with a `command` or a `url`".into());
     };
+    let fields = &in_common_form(fields, variables.dialect);
     let entry = Entry { fields, variables };
     if entry.flag("disabled")? == Some(true)
         || entry.flag("enabled")? == Some(false)
@@ -24,15 +26,35 @@ pub(super) fn read(entry: &JsonValue, variables: &Variables) -> Result<Option<Tr
     let transport = match kind.replace(['-', '_'], "").as_str() {
         "" if entry.text("command")?.is_some() => entry.stdio(),
         "stdio" | "local" => entry.stdio(),
-        "" | "http" | "streamablehttp" | "remote" => entry.http(),
-        "sse" => Err(
-            "it uses the retired HTTP+SSE transport: give it `\"type\": \"http\"` and the server's \
-             Streamable HTTP address (often /mcp), or start it as `npx mcp-remote URL`"
-                .into(),
-        ),
+        "" | "http" | "streamablehttp" | "remote" | "sse" => entry.http(),
         _ => Err("its `type` must be `stdio` or `http`".into()),
     };
     transport.map(Some)
+}
+
+/// An entry of Codex, opencode or Zed with its fields as the other clients name and shape them.
+fn in_common_form<'a>(fields: &JsonObject<'a>, dialect: Dialect) -> JsonObject<'a> {
+    let mut common = Vec::new();
+    for (key, value) in fields.clone() {
+        match (dialect, &*key, value) {
+            (Dialect::Opencode, "command", JsonValue::Array(words)) => {
+                let mut words = words.into_iter();
+                common.extend(words.next().map(|program| (key, program)));
+                common.push((
+                    "args".into(),
+                    JsonValue::Array(Vec::from_iter(words).into()),
+                ));
+            }
+            (Dialect::Opencode, "environment", value) => common.push(("env".into(), value)),
+            (Dialect::Codex, "http_headers", value) => common.push(("headers".into(), value)),
+            (Dialect::Zed, "command", JsonValue::Object(mut command)) => {
+                common.extend(command.take("path").map(|program| (key, program)));
+                common.extend(command);
+            }
+            (_, _, value) => common.push((key, value)),
+        }
+    }
+    JsonObject::new(common.into_iter().collect())
 }
 
 struct Entry<'a> {
@@ -81,14 +103,18 @@ impl Entry<'_> {
     }
 
     fn http(&self) -> Result<Transport, String> {
-        if self.fields.get("headersHelper").is_some() {
-            return Err("the proxy does not run a `headersHelper`: \
-                        put the token in `headers`, as `${VARIABLE}`"
-                .into());
-        }
-        let key = ["url", "serverUrl", "httpUrl"]
+        let has = |key: &&str| self.fields.get(key).is_some();
+        if let Some(helper) = ["headersHelper", "http_headers_helper"]
             .into_iter()
-            .find(|key| self.fields.get(key).is_some())
+            .find(has)
+        {
+            return Err(format!(
+                "the proxy does not run a `{helper}`: give the token in a header, from a variable"
+            ));
+        }
+        let key = ["httpUrl", "url", "serverUrl"]
+            .into_iter()
+            .find(has)
             .ok_or("it needs a `command` or a `url`")?;
         let url = self.text(key)?.unwrap_or_default();
         if !reqwest::Url::parse(&url).is_ok_and(|url| matches!(url.scheme(), "http" | "https")) {
@@ -96,7 +122,16 @@ impl Entry<'_> {
                 "its `{key}` must be an address that starts with http:// or https://"
             ));
         }
-        let headers = self.table("headers")?;
+        let mut headers = self.table("headers")?;
+        // Codex names the variables that hold its secrets.
+        for (header, name) in self.table("env_http_headers")? {
+            headers.extend(self.variables.get(&name).map(|value| (header, value)));
+        }
+        if let Some(name) = self.text("bearer_token_env_var")? {
+            let token = self.variables.get(&name);
+            let token = token.ok_or("the variable in its `bearer_token_env_var` is not set")?;
+            headers.insert("Authorization".into(), format!("Bearer {token}"));
+        }
         Ok(Transport::Http { url, headers })
     }
 
@@ -186,7 +221,10 @@ fn scalar<'a>(value: &'a JsonValue) -> Option<&'a str> {
 }
 
 /// Cursor takes `"command": "npx -y server"`. A path with spaces in it is left whole.
-fn split_command_line(command: String, args: &mut Vec<String>) -> Result<String, String> {
+pub(super) fn split_command_line(
+    command: String,
+    args: &mut Vec<String>,
+) -> Result<String, String> {
     match command.split_once(' ') {
         Some((program, rest)) if !program.contains(['/', '\\']) => {
             if command.contains(['"', '\'']) {

@@ -4,6 +4,8 @@ use serde_json::{Value, json};
 
 use super::*;
 
+mod dialects;
+
 const SECRET: &str = "hunter2";
 
 fn surroundings() -> Surroundings {
@@ -17,6 +19,14 @@ fn surroundings() -> Surroundings {
         current_dir: "/home/dev/shop/src".into(),
         home: Some("/home/dev".into()),
     }
+}
+
+fn parse_in(
+    text: &str,
+    path: &Path,
+    around: &Surroundings,
+) -> Result<Vec<ServerSpec>, ConfigError> {
+    Ok(read(text, path, around)?.0)
 }
 
 fn parse(text: &str) -> Result<Vec<ServerSpec>, ConfigError> {
@@ -225,8 +235,8 @@ fn an_unusable_entry_says_why_and_spares_the_rest() {
         (json!({ "type": "stdio" }), "needs a `command`"),
         (json!({ "type": SECRET, "command": "x" }), "`type`"),
         (
-            json!({ "type": "SSE", "url": "http://a/sse" }),
-            "mcp-remote",
+            json!({ "command": "x", "excludeTools": "rm" }),
+            "`excludeTools`",
         ),
         (json!({ "url": "ftp://${TOKEN}@a" }), "http://"),
         (json!({ "url": "http://a/${UNSET}" }), "UNSET is not set"),

@@ -1,10 +1,25 @@
-//! `${…}` in a config's values, and the folders that its paths start from.
+//! The variables in a config's values, and the folders that its paths start from.
 
 use std::collections::BTreeMap;
 use std::env;
 use std::path::{MAIN_SEPARATOR_STR, Path, PathBuf};
 
 use jsonc_parser::{JsonArray, JsonValue};
+
+use super::dialect::Dialect;
+
+/// The folders in which clients keep a project's own config.
+const PROJECT_FOLDERS: [&str; 6] = [
+    ".codex",
+    ".cursor",
+    ".gemini",
+    ".opencode",
+    ".vscode",
+    ".zed",
+];
+
+/// The most that is read of a file that a value refers to.
+const MAX_FILE_BYTES: u64 = 1 << 20;
 
 /// What a config's meaning depends on besides its text.
 pub(super) struct Surroundings {
@@ -26,6 +41,7 @@ impl Surroundings {
 /// The values that one config file can refer to.
 pub(super) struct Variables<'a> {
     surroundings: &'a Surroundings,
+    pub(super) dialect: Dialect,
     file: PathBuf,
     /// VS Code's `inputs`: values that it would prompt for.
     inputs: Option<&'a JsonArray<'a>>,
@@ -34,12 +50,14 @@ pub(super) struct Variables<'a> {
 impl<'a> Variables<'a> {
     pub(super) fn new(
         surroundings: &'a Surroundings,
+        dialect: Dialect,
         file: &Path,
         inputs: Option<&'a JsonArray<'a>>,
     ) -> Self {
         let file = surroundings.current_dir.join(file);
         Self {
             surroundings,
+            dialect,
             file,
             inputs,
         }
@@ -48,7 +66,7 @@ impl<'a> Variables<'a> {
     /// The project that the file belongs to, if its place shows one. A user-wide file has none.
     pub(super) fn project_folder(&self) -> Option<&Path> {
         let folder = self.file.parent()?;
-        if folder.ends_with(".vscode") || folder.ends_with(".cursor") {
+        if PROJECT_FOLDERS.iter().any(|name| folder.ends_with(name)) {
             let home = self.surroundings.home.as_deref();
             return folder.parent().filter(|project| Some(*project) != home);
         }
@@ -82,7 +100,15 @@ impl<'a> Variables<'a> {
 
     /// Fills in every variable, or says which one has no value.
     pub(super) fn expand(&self, text: &str) -> Result<String, String> {
-        self.substitute(text, &|name| Err(not_set(name)))
+        self.fill(text, &|name| match self.dialect {
+            Dialect::Gemini => Ok(String::new()),
+            _ => Err(not_set(name)),
+        })
+    }
+
+    /// The value of an environment variable.
+    pub(super) fn get(&self, name: &str) -> Option<String> {
+        (self.surroundings.variable)(name)
     }
 
     /// Like [`Self::expand`], but leaves an unset `${NAME}` as it is. Claude's clients do, and
@@ -92,12 +118,43 @@ impl<'a> Variables<'a> {
         text: &str,
         env: &BTreeMap<String, String>,
     ) -> Result<String, String> {
-        self.substitute(text, &|name| {
+        self.fill(text, &|name| {
             if !env.contains_key(name) {
                 tracing::warn!("{name} is not set, so `${{{name}}}` stays in a server's `args`");
             }
             Ok(format!("${{{name}}}"))
         })
+    }
+
+    fn fill(&self, text: &str, unset: &Unset) -> Result<String, String> {
+        match self.dialect {
+            Dialect::Common => self.substitute(text, unset),
+            Dialect::Gemini => self.substitute(&with_braces(text), unset),
+            Dialect::Opencode => self.fill_for_opencode(text),
+            Dialect::Codex | Dialect::Zed => Ok(text.to_owned()),
+        }
+    }
+
+    /// `{env:NAME}`, which is empty if unset, and `{file:PATH}`, which starts at the config's folder.
+    fn fill_for_opencode(&self, text: &str) -> Result<String, String> {
+        let mut pieces = text.split('{');
+        let mut filled = pieces.next().unwrap_or_default().to_owned();
+        for piece in pieces {
+            let (reference, rest) = piece.split_once('}').unwrap_or_default();
+            match reference.split_once(':') {
+                Some(("env", name)) => filled.extend([&self.get(name).unwrap_or_default(), rest]),
+                Some(("file", path)) => {
+                    let folder = self.file.parent().unwrap_or(&self.file);
+                    let text =
+                        tool_model::read_text(&folder.join(self.with_home(path)), MAX_FILE_BYTES);
+                    let text =
+                        text.map_err(|error| format!("a `{{file:…}}` is of no use: {error}"))?;
+                    filled.extend([text.trim(), rest]);
+                }
+                _ => filled.extend(["{", piece]),
+            }
+        }
+        Ok(filled)
     }
 
     fn substitute(&self, text: &str, unset: &Unset) -> Result<String, String> {
@@ -174,6 +231,20 @@ impl<'a> Variables<'a> {
                 format!("the proxy cannot prompt for an `${{input:…}}`: set {name} to the value")
             })
     }
+}
+
+/// `text` with each `$NAME` written as `${NAME}`.
+fn with_braces(text: &str) -> String {
+    let mut pieces = text.split('$');
+    let mut braced = pieces.next().unwrap_or_default().to_owned();
+    for piece in pieces {
+        let end = piece.find(|c: char| !c.is_ascii_alphanumeric() && c != '_');
+        match piece.split_at(end.unwrap_or(piece.len())) {
+            (name, rest) if is_name(name) => braced.extend(["${", name, "}", rest]),
+            _ => braced.extend(["$", piece]),
+        }
+    }
+    braced
 }
 
 /// What an unset `${NAME}` becomes.
