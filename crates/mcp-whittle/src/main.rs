@@ -49,6 +49,9 @@ struct Global {
 }
 
 fn main() -> ExitCode {
+    if let Some(code) = commands::setup::hook_at_once() {
+        return code;
+    }
     // An idle proxy would otherwise keep the large buffers that it has freed. The size is in KiB.
     mimalloc::option_set(mimalloc::sys::mi_option_arena_purge_immediate_size, 1024);
     let cli = Cli::parse();

@@ -1,0 +1,245 @@
+//! A config's text as data, and a change to that data as the smallest change to the text.
+//!
+//! The rest of `setup` edits plain JSON values. [`Syntax::patch`] then touches only what differs,
+//! so comments, order and layout stay as the user had them.
+
+use std::path::Path;
+
+use jsonc_parser::ParseOptions;
+use jsonc_parser::cst::{CstArray, CstInputValue, CstNode, CstObject, CstRootNode};
+use serde_json::{Map, Value};
+use toml_edit::{DocumentMut, Item, TableLike};
+
+pub(crate) type Object = Map<String, Value>;
+
+const BYTE_ORDER_MARK: &str = "\u{feff}";
+
+#[derive(Debug, Clone, Copy)]
+pub(crate) enum Syntax {
+    /// With comments and trailing commas.
+    Json,
+    Toml,
+}
+
+impl Syntax {
+    pub(crate) fn of(path: &Path) -> Self {
+        if path.extension().is_some_and(|end| end == "toml") {
+            Self::Toml
+        } else {
+            Self::Json
+        }
+    }
+
+    /// An error gives the cause and the line, but none of the text, which may be a secret.
+    pub(crate) fn parse(self, text: &str) -> Result<Value, String> {
+        let text = text.trim_start_matches(BYTE_ORDER_MARK);
+        match self {
+            Self::Json => match json_tree(text)?.to_serde_value() {
+                None => Ok(Object::new().into()),
+                Some(value) if value.is_object() => Ok(value),
+                Some(_) => Err("it must hold one JSON object".into()),
+            },
+            Self::Toml => toml::from_str(text).map_err(|error| {
+                let start = error.span().map_or(0, |span| span.start);
+                let line = text.bytes().take(start).filter(|b| *b == b'\n').count() + 1;
+                format!("it is not valid TOML: {} on line {line}", error.message())
+            }),
+        }
+    }
+
+    /// `text`, changed so that it holds `new`.
+    pub(crate) fn patch(self, text: &str, new: &Value) -> Result<String, String> {
+        let old = self.parse(text)?;
+        let body = text.trim_start_matches(BYTE_ORDER_MARK);
+        let (Some(old_fields), Some(new_fields)) = (old.as_object(), new.as_object()) else {
+            return Err("it must hold one object".into());
+        };
+        if old == *new {
+            return Ok(text.to_owned());
+        }
+        let mut patched = match self {
+            Self::Json => {
+                let tree = json_tree(body)?;
+                patch_object(&tree.object_value_or_set(), old_fields, new_fields);
+                tree.to_string()
+            }
+            Self::Toml => {
+                let mut document: DocumentMut = body.parse().map_err(|_| "it is not valid TOML")?;
+                patch_table(document.as_table_mut(), old_fields, new_fields);
+                let mut patched = document.to_string();
+                if body.contains("\r\n") {
+                    patched = patched.replace("\r\n", "\n").replace('\n', "\r\n");
+                }
+                patched
+            }
+        };
+        patched.insert_str(0, &text[..text.len() - body.len()]);
+        // The first of two equal keys was changed, and the client reads the last.
+        if self.parse(&patched).as_ref() != Ok(new) {
+            return Err("it gives the same key twice in one object: delete one of them".into());
+        }
+        Ok(patched)
+    }
+}
+
+fn json_tree(text: &str) -> Result<CstRootNode, String> {
+    let options = ParseOptions {
+        // No client takes these, and with them `"C:\Users"` would lose its backslash.
+        allow_extended_string_escapes: false,
+        allow_missing_commas: false,
+        allow_loose_object_property_names: false,
+        ..ParseOptions::default()
+    };
+    CstRootNode::parse(text, &options).map_err(|error| format!("it is not valid JSON: {error}"))
+}
+
+/// What differs between two lists: where it starts, and each list's items from there up to the
+/// end that they share.
+fn difference<'a>(old: &'a [Value], new: &'a [Value]) -> (usize, &'a [Value], &'a [Value]) {
+    let is_same = |(old, new): &(&Value, &Value)| old == new;
+    let end = (old.iter().rev().zip(new.iter().rev()))
+        .take_while(is_same)
+        .count();
+    let (old, new) = (&old[..old.len() - end], &new[..new.len() - end]);
+    let start = old.iter().zip(new).take_while(is_same).count();
+    (start, &old[start..], &new[start..])
+}
+
+fn patch_object(object: &CstObject, old: &Object, new: &Object) {
+    for (key, value) in new
+        .iter()
+        .filter(|(key, value)| old.get(*key) != Some(value))
+    {
+        match (object.get(key), old.get(key)) {
+            (Some(field), Some(was)) => {
+                if !field
+                    .value()
+                    .is_some_and(|node| patch_node(&node, was, value))
+                {
+                    field.set_value(json_input(value));
+                }
+            }
+            _ => drop(object.append(key, json_input(value))),
+        }
+    }
+    let gone = old.keys().filter(|key| !new.contains_key(*key));
+    for field in gone.filter_map(|key| object.get(key)) {
+        field.remove();
+    }
+}
+
+/// Returns whether `node` could be changed in place, as only an object or a list can.
+fn patch_node(node: &CstNode, old: &Value, new: &Value) -> bool {
+    match (old, new) {
+        (Value::Object(old), Value::Object(new)) => {
+            (node.as_object()).map(|object| patch_object(&object, old, new))
+        }
+        (Value::Array(old), Value::Array(new)) => {
+            (node.as_array()).map(|array| patch_array(&array, old, new))
+        }
+        _ => None,
+    }
+    .is_some()
+}
+
+fn patch_array(array: &CstArray, old: &[Value], new: &[Value]) {
+    let (start, gone, added) = difference(old, new);
+    let nodes = array.elements().into_iter().skip(start).take(gone.len());
+    if gone.len() == added.len() {
+        for ((at, node), (old, new)) in (start..).zip(nodes).zip(gone.iter().zip(added)) {
+            if old != new && !patch_node(&node, old, new) {
+                array.insert(at, json_input(new));
+                node.remove();
+            }
+        }
+    } else {
+        nodes.for_each(CstNode::remove);
+        for (at, value) in (start..).zip(added) {
+            array.insert(at, json_input(value));
+        }
+    }
+}
+
+fn json_input(value: &Value) -> CstInputValue {
+    match value {
+        Value::Null => CstInputValue::Null,
+        Value::Bool(flag) => CstInputValue::Bool(*flag),
+        Value::Number(number) => CstInputValue::Number(number.to_string()),
+        Value::String(text) => CstInputValue::String(text.clone()),
+        Value::Array(items) => CstInputValue::Array(items.iter().map(json_input).collect()),
+        Value::Object(fields) => {
+            let field = |(key, value): (&String, _)| (key.clone(), json_input(value));
+            CstInputValue::Object(fields.iter().map(field).collect())
+        }
+    }
+}
+
+fn patch_table(table: &mut dyn TableLike, old: &Object, new: &Object) {
+    for (key, value) in new
+        .iter()
+        .filter(|(key, value)| old.get(*key) != Some(value))
+    {
+        let Some((item, was)) = table.get_mut(key).zip(old.get(key)) else {
+            table.insert(key, toml_item(value));
+            continue;
+        };
+        if let (Some(table), Value::Object(old), Value::Object(new)) =
+            (item.as_table_like_mut(), was, value)
+        {
+            patch_table(table, old, new);
+        } else if let (Some(array), Value::Array(old), Value::Array(new)) =
+            (item.as_array_mut(), was, value)
+        {
+            patch_toml_array(array, old, new);
+        } else if let Some(written) = item.as_value_mut() {
+            let comments = written.decor().clone();
+            *written = toml_value(value);
+            *written.decor_mut() = comments;
+        }
+    }
+    for key in old.keys().filter(|key| !new.contains_key(*key)) {
+        table.remove(key);
+    }
+}
+
+fn patch_toml_array(array: &mut toml_edit::Array, old: &[Value], new: &[Value]) {
+    let space_before = |item: &toml_edit::Value| Some(item.decor().prefix()?.as_str()?.to_owned());
+    let first_space = array.get(0).and_then(space_before).unwrap_or_default();
+    // In a list with a line for each item, new items get a line each too.
+    let line = first_space.rfind('\n').map(|at| &first_space[at..]);
+    let (start, gone, added) = difference(old, new);
+    for _ in gone {
+        array.remove(start);
+    }
+    for (at, value) in (start..).zip(added) {
+        array.insert_formatted(at, toml_value(value).decorated(line.unwrap_or(" "), ""));
+    }
+    if line.is_none() {
+        for (at, item) in array.iter_mut().enumerate() {
+            if at == 0 {
+                item.decor_mut().set_prefix(&first_space);
+            } else if at == start + added.len() && start == 0 {
+                item.decor_mut().set_prefix(" ");
+            }
+        }
+    }
+}
+
+fn toml_item(value: &Value) -> Item {
+    let Value::Object(fields) = value else {
+        return Item::Value(toml_value(value));
+    };
+    let items = fields.iter().map(|(key, value)| (key, toml_item(value)));
+    let mut table = toml_edit::Table::from_iter(items);
+    table.set_implicit(true);
+    Item::Table(table)
+}
+
+/// All that we write in TOML is strings, and lists of them.
+fn toml_value(value: &Value) -> toml_edit::Value {
+    match value {
+        Value::Array(items) => items.iter().map(toml_value).collect(),
+        Value::String(text) => text.into(),
+        other => other.to_string().into(),
+    }
+}

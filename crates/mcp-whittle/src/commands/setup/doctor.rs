@@ -1,0 +1,42 @@
+//! `doctor`.
+
+use std::io::{Write, stdout};
+use std::time::Duration;
+
+use anyhow::{Result, bail, ensure};
+use clients::Setup;
+
+use crate::servers::{Signals, seconds};
+
+/// Check each client that mcp-whittle is installed in, and start each of its servers
+#[derive(clap::Args)]
+pub(crate) struct Args {
+    /// How long a server has to answer when it starts
+    #[arg(long, value_name = "SECONDS", default_value = "30", value_parser = seconds)]
+    startup_timeout: Duration,
+}
+
+pub(super) async fn run(args: Args) -> Result<()> {
+    let (setup, mut signals) = (Setup::new(None)?, Signals::listen()?);
+    let clients = setup.found();
+    if clients.is_empty() {
+        writeln!(
+            stdout(),
+            "No MCP client was found. `mcp-whittle install --help` lists them."
+        )?;
+    }
+    let mut faults = 0;
+    for client in clients {
+        writeln!(stdout(), "{client}")?;
+        let findings = tokio::select! {
+            findings = setup.examine(client, args.startup_timeout) => findings,
+            _ = signals.next() => bail!("interrupted"),
+        };
+        for finding in findings {
+            faults += usize::from(finding.is_fault());
+            writeln!(stdout(), "{finding}")?;
+        }
+    }
+    ensure!(faults == 0, "{faults} of the checks failed");
+    Ok(())
+}

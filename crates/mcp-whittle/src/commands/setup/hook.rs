@@ -1,0 +1,74 @@
+//! `hook` and `serve-read-more`, which `install` has a client run.
+
+use std::io::{IsTerminal, Read, Write, stdin, stdout};
+use std::path::PathBuf;
+use std::process::ExitCode;
+use std::sync::Arc;
+
+use anyhow::Result;
+use clients::{Client, Reader};
+
+use crate::exit::bad_input;
+use crate::settings::Settings;
+
+/// A longer event is not read to its end, and so is left alone.
+const MAX_EVENT_BYTES: u64 = 64 << 20;
+
+/// Trim one result, given a client's event on standard input
+#[derive(clap::Args)]
+#[command(after_help = "It prints nothing for a result that it leaves as it is.")]
+pub(crate) struct HookArgs {
+    /// The client that sends the event. Only claude-code lets a hook replace a result
+    client: Client,
+}
+
+/// Serve `read_more` for the results that the hook and the installed proxies have trimmed
+#[derive(clap::Args)]
+pub(crate) struct ServeArgs {
+    /// The client that starts it, for the metrics
+    #[arg(long)]
+    client: Option<Client>,
+    /// Append a JSON line for each call, with its tokens
+    #[arg(long, value_name = "FILE")]
+    metrics: Option<PathBuf>,
+}
+
+/// Runs the hook, if that is the whole command line. A client waits for it after every call, and
+/// parsing arguments and starting a runtime would take longer than the rest.
+pub(crate) fn hook_at_once() -> Option<ExitCode> {
+    let is_hook = std::env::args_os().skip(1).eq(["hook", "claude-code"]);
+    (is_hook && !stdin().is_terminal()).then(|| {
+        answer_event(None);
+        ExitCode::SUCCESS
+    })
+}
+
+pub(super) async fn hook(args: HookArgs, settings: Settings) -> Result<()> {
+    let client = args.client;
+    if !client.profile().hook {
+        let advice = format!("{client} has no such hook: run `mcp-whittle install {client}`");
+        return Err(bad_input(advice));
+    }
+    if stdin().is_terminal() {
+        return Err(bad_input("pipe the client's event in"));
+    }
+    Ok(tokio::task::spawn_blocking(move || answer_event(Some(&settings.stack))).await?)
+}
+
+fn answer_event(settings: Option<&stack::Settings>) {
+    let mut event = Vec::new();
+    if stdin()
+        .take(MAX_EVENT_BYTES)
+        .read_to_end(&mut event)
+        .is_ok()
+        && let Some(answer) = clients::hook(&event, settings)
+    {
+        // If the client has stopped listening, it has gone on with the original.
+        let _ = writeln!(stdout(), "{answer}");
+    }
+}
+
+pub(super) async fn serve(args: ServeArgs, settings: Settings) -> Result<()> {
+    let reader = Reader::new(&settings.stack, args.client, args.metrics)?;
+    Ok(bridge::serve_stdio("whittle", Arc::new(reader)).await?)
+}

@@ -1,0 +1,163 @@
+//! `install` and `uninstall`.
+
+use std::io::{Write, stdin, stdout};
+use std::path::PathBuf;
+
+use anyhow::Result;
+use clients::{Changes, Client, Setup, SetupError};
+
+use crate::exit::bad_input;
+use crate::settings::Settings;
+
+/// Set mcp-whittle up in your MCP clients
+#[derive(clap::Args)]
+#[command(after_help = "\
+Claude Code gets a hook. In the other clients, the proxy goes in front of each server. Each change
+is shown before it is made, and `uninstall` takes it back. What is installed reads --settings.
+
+Examples:
+  mcp-whittle install
+  mcp-whittle install claude-code opencode --dry-run")]
+pub(crate) struct InstallArgs {
+    /// claude-code, claude-desktop, cursor, vscode, codex, gemini or opencode [default: those found]
+    #[arg(value_name = "CLIENT")]
+    clients: Vec<Client>,
+    /// Show the changes, and make none
+    #[arg(long)]
+    dry_run: bool,
+    /// Make the changes without asking
+    #[arg(long, short)]
+    yes: bool,
+    #[arg(from_global)]
+    settings: Option<PathBuf>,
+}
+
+/// Take mcp-whittle out of your MCP clients again, and keep your own edits
+#[derive(clap::Args)]
+pub(crate) struct UninstallArgs {
+    /// claude-code, claude-desktop, cursor, vscode, codex, gemini or opencode [default: those found]
+    #[arg(value_name = "CLIENT")]
+    clients: Vec<Client>,
+    /// Show the changes, and make none
+    #[arg(long)]
+    dry_run: bool,
+    /// Make the changes without asking
+    #[arg(long, short)]
+    yes: bool,
+}
+
+pub(super) async fn install(args: InstallArgs, settings: Settings) -> Result<()> {
+    if settings.stack.store != stack::StoreKind::Disk {
+        return Err(bad_input(SetupError::NoDisk));
+    }
+    let setup = Setup::new(args.settings.as_deref())?;
+    let clients = named_or_found(args.clients, &setup);
+    if clients.is_empty() {
+        return Err(bad_input(
+            "no MCP client was found: name one, as in `install claude-code`",
+        ));
+    }
+    let mut round = Round::new(args.dry_run, args.yes);
+    for client in clients {
+        round.offer(client, setup.install(client).await)?;
+    }
+    if round.has_changed {
+        let next =
+            "`mcp-whittle doctor` checks the result, and `mcp-whittle report` shows the saving.";
+        writeln!(stdout(), "{next}")?;
+    }
+    round.finish()
+}
+
+pub(super) async fn uninstall(args: UninstallArgs) -> Result<()> {
+    let setup = Setup::new(None)?;
+    let clients = named_or_found(args.clients, &setup);
+    if clients.is_empty() {
+        writeln!(
+            stdout(),
+            "No MCP client was found, so there is nothing to change."
+        )?;
+    }
+    let mut round = Round::new(args.dry_run, args.yes);
+    for client in clients {
+        round.offer(client, setup.uninstall(client))?;
+    }
+    if round.has_changed {
+        setup.remove_unused_copy();
+    }
+    round.finish()
+}
+
+fn named_or_found(named: Vec<Client>, setup: &Setup) -> Vec<Client> {
+    if named.is_empty() {
+        setup.found()
+    } else {
+        named
+    }
+}
+
+/// One run over the clients. A client that fails does not stop the others.
+struct Round {
+    dry_run: bool,
+    yes: bool,
+    has_changed: bool,
+    failures: Vec<String>,
+}
+
+impl Round {
+    fn new(dry_run: bool, yes: bool) -> Self {
+        Self {
+            dry_run,
+            yes,
+            has_changed: false,
+            failures: Vec::new(),
+        }
+    }
+
+    fn offer(&mut self, client: Client, changes: Result<Changes, SetupError>) -> Result<()> {
+        let changes = match changes {
+            Ok(changes) => changes,
+            Err(error) => {
+                self.failures
+                    .push(format!("{client} is unchanged: {error}"));
+                return Ok(());
+            }
+        };
+        write!(stdout(), "{client}\n{changes}")?;
+        let outcome = if changes.is_empty() {
+            "There is nothing to change."
+        } else if self.dry_run {
+            "This is a dry run, so nothing was changed."
+        } else if !self.yes && !agrees()? {
+            "Nothing was changed."
+        } else if let Err(error) = changes.apply() {
+            self.failures.push(format!("{client}: {error}"));
+            "It failed."
+        } else {
+            self.has_changed = true;
+            "Done. It takes effect when the client next starts."
+        };
+        Ok(writeln!(stdout(), "  {outcome}\n")?)
+    }
+
+    fn finish(self) -> Result<()> {
+        if self.failures.is_empty() {
+            Ok(())
+        } else {
+            Err(bad_input(self.failures.join("\n")))
+        }
+    }
+}
+
+fn agrees() -> Result<bool> {
+    write!(stdout(), "  Make these changes? [y/N] ")?;
+    stdout().flush()?;
+    let mut answer = String::new();
+    if stdin().read_line(&mut answer)? == 0 {
+        writeln!(stdout())?;
+        return Err(bad_input(
+            "no answer came, so nothing was changed: pass --yes to agree",
+        ));
+    }
+    Ok(matches!(answer.trim().to_lowercase().as_str(), "y" | "yes"))
+}
