@@ -5,7 +5,7 @@
 //! make them together, and [`run_batch`] runs what it then sends.
 //!
 //! With the `plans` feature, calls that depend on each other also fit in one round trip: see the
-//! `plan` module.
+//! `plan` crate.
 //!
 //! ```
 //! use std::sync::Arc;
@@ -27,20 +27,18 @@
 //! # }
 //! ```
 
-mod clock;
 mod job;
-#[cfg(feature = "plans")]
-pub mod plan;
-mod settings;
+mod shortening;
 mod stage;
 
 use futures::future::join_all;
 use tokio::sync::Semaphore;
 use tool_model::Outcome;
 
-pub use clock::off_the_clock;
 pub use job::Job;
-pub use settings::Settings;
+#[cfg(feature = "plans")]
+pub use plan;
+pub use schedule::{Settings, off_the_clock};
 pub use stage::Batch;
 
 /// What the system prompt says about batching.

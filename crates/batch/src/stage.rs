@@ -3,18 +3,18 @@
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
+#[cfg(feature = "plans")]
+use plan::RunPlan;
+use schedule::{timed_out, within};
 use tool_model::{Call, Error, Outcome, Tool, Toolbox, Tools};
 
-use crate::clock::{timed_out, within};
-#[cfg(feature = "plans")]
-use crate::plan::RunPlan;
+use crate::shortening::Shortening;
 use crate::{Job, Settings, run_batch};
 
-/// Runs several calls for one round trip. It holds one client's stopped plans.
+/// Runs several calls for one round trip.
 pub struct Batch {
     inner: Arc<dyn Toolbox>,
     settings: Settings,
-    shorten: Box<dyn Fn(Outcome) -> Outcome + Send + Sync>,
     #[cfg(feature = "plans")]
     run_plan: RunPlan,
 }
@@ -23,21 +23,30 @@ impl Batch {
     /// Wraps `inner`.
     pub fn new(inner: Arc<dyn Toolbox>, settings: Settings) -> Self {
         Self {
+            #[cfg(feature = "plans")]
+            run_plan: RunPlan::new(settings.clone()),
             inner,
             settings,
-            shorten: Box::new(|outcome| outcome),
-            #[cfg(feature = "plans")]
-            run_plan: RunPlan::default(),
         }
     }
 
-    /// Sets how a plan's outputs are trimmed on their way to the model.
+    /// Keeps stopped plans in `store`, where any stage that shares it can resume them. Without
+    /// this, they are kept in the stage's own memory.
+    #[cfg(feature = "plans")]
+    #[must_use]
+    pub fn storing_in(mut self, store: Arc<dyn originals::Store>) -> Self {
+        self.run_plan = self.run_plan.storing_in(store);
+        self
+    }
+
+    /// Trims a plan's outputs with `shorten`, in place of the inner [`Toolbox::for_model`].
     #[must_use]
     pub fn shortening(
         mut self,
         shorten: impl Fn(Outcome) -> Outcome + Send + Sync + 'static,
     ) -> Self {
-        self.shorten = Box::new(shorten);
+        let inner = self.inner;
+        self.inner = Arc::new(Shortening { inner, shorten });
         self
     }
 
@@ -67,8 +76,8 @@ impl Batch {
         // Each step of a plan has a timeout of its own.
         #[cfg(feature = "plans")]
         if self.run_plan_named(&call.name).await.is_some() {
-            let (outcome, write_unknown) = self.call_run_plan(&call).await;
-            in_flight.store(write_unknown, Ordering::Relaxed);
+            let (outcome, write_unknown) = self.run_plan.call(&call, &*self.inner).await;
+            in_flight.fetch_or(write_unknown, Ordering::Relaxed);
             return outcome;
         }
         let mut message = timed_out(&call.name, self.settings.timeout);
@@ -85,20 +94,7 @@ impl Batch {
     /// The definition of `run_plan`, if it is on and goes by `name`.
     #[cfg(feature = "plans")]
     async fn run_plan_named(&self, name: &str) -> Option<Tool> {
-        if !self.settings.run_plan || !name.ends_with(RunPlan::NAME) {
-            return None;
-        }
-        let tools = self.list().await.ok()?;
-        tools.last().filter(|tool| tool.name == name).cloned()
-    }
-
-    #[cfg(feature = "plans")]
-    async fn call_run_plan(&self, call: &Call) -> (Outcome, bool) {
-        // Steps go to `inner`, which has no `run_plan`: a plan cannot start another.
-        let (inner, shorten) = (&*self.inner, &*self.shorten);
-        self.run_plan
-            .call(call, inner, &self.settings, shorten)
-            .await
+        self.run_plan.named(name, &*self.inner).await
     }
 }
 
@@ -107,9 +103,7 @@ impl Toolbox for Batch {
     async fn list(&self) -> Result<Tools, Error> {
         let tools = self.inner.list().await?;
         #[cfg(feature = "plans")]
-        if self.settings.run_plan && !tools.is_empty() {
-            return Ok(self.run_plan.added_to(&tools, &*self.inner).await);
-        }
+        let tools = self.run_plan.added_to(tools, &*self.inner).await;
         Ok(tools)
     }
 
@@ -117,7 +111,8 @@ impl Toolbox for Batch {
     async fn call(&self, call: Call) -> Result<Outcome, Error> {
         #[cfg(feature = "plans")]
         if self.run_plan_named(&call.name).await.is_some() {
-            return Ok(self.call_run_plan(&call).await.0);
+            // Steps go to `inner`, which has no `run_plan`: a plan cannot start another.
+            return Ok(self.run_plan.call(&call, &*self.inner).await.0);
         }
         self.inner.call(call).await
     }
@@ -128,5 +123,9 @@ impl Toolbox for Batch {
             return Ok(Some(tool));
         }
         self.inner.describe(name).await
+    }
+
+    async fn for_model(&self, call: &Call, outcome: Outcome) -> Outcome {
+        self.inner.for_model(call, outcome).await
     }
 }

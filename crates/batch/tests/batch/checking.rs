@@ -25,6 +25,7 @@ async fn a_fault_in_a_step_is_named_before_anything_runs() {
         ("tool", json!("raed"), "no tool named `raed`"),
         ("tool", json!("run_plan"), "no tool named `run_plan`"),
         ("tool", json!("strict"), "needs the argument `id`"),
+        ("tool", json!("pay"), "approved under its own name"),
         ("id", json!("w"), "two steps have this id"),
         ("id", json!("a-b"), "letters, digits and `_`"),
         ("id", json!("item"), "reserved"),
@@ -160,4 +161,54 @@ async fn a_servers_own_run_plan_keeps_its_name() {
     );
     assert_eq!(stage.list().await.unwrap()[1].name, "whittle_run_plan");
     assert_eq!(run_plan(&stage, json!({})).await, "theirs");
+}
+
+#[tokio::test]
+async fn the_setting_and_then_the_clients_default_decide_whether_plans_write() {
+    for (setting, by_default, may_write) in [
+        (None, true, true),
+        (None, false, false),
+        (Some(true), false, true),
+        (Some(false), true, false),
+    ] {
+        let server = Server::new();
+        let stage = server.stage(|settings| {
+            (settings.plan_writes, settings.plan_writes_by_default) = (setting, by_default);
+        });
+        let tool = stage.describe("run_plan").await.unwrap().unwrap();
+        assert_eq!(tool.is_read_only(), !may_write);
+        let steps = json!([{"id": "a", "tool": "read"}, {"id": "b", "tool": "write"}]);
+        let text = run_plan(&stage, json!({"steps": steps})).await;
+        assert_eq!(text.contains("plans here only read"), !may_write, "{text}");
+        assert_eq!(server.starts().len(), if may_write { 2 } else { 0 });
+    }
+}
+
+#[tokio::test]
+async fn the_schema_declares_every_field_of_a_step_and_leaves_arguments_open() {
+    let server = Server::new();
+    let stage = server.stage(|_| {});
+    let schema = stage
+        .describe("run_plan")
+        .await
+        .unwrap()
+        .unwrap()
+        .input_schema;
+    let fields = &schema["properties"]["steps"]["items"]["properties"];
+    assert_eq!(fields["arguments"]["additionalProperties"], true);
+    // The message for an unknown field lists those that a step can have.
+    let refusal = refusal(&[json!({"id": "a", "tool": "read", "x": 1})]).await;
+    let (_, known) = refusal.split_once("expected one of").unwrap();
+    let known: Vec<_> = known.split('`').skip(1).step_by(2).collect();
+    assert!(
+        known.len() == 9 && known.iter().all(|name| fields[name].is_object()),
+        "{known:?}"
+    );
+
+    // A model that has to fill in every field leaves those that it does not use empty.
+    let step = json!({"id": "a", "tool": "read", "after": [], "when": "", "output": "true"});
+    assert_eq!(
+        run_plan(&stage, json!({"steps": [step]})).await,
+        "Plan done.\na: done\n{}"
+    );
 }

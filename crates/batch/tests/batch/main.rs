@@ -4,7 +4,11 @@ mod batches;
 #[cfg(feature = "plans")]
 mod checking;
 #[cfg(feature = "plans")]
+mod replying;
+#[cfg(feature = "plans")]
 mod resuming;
 #[cfg(feature = "plans")]
 mod running;
 mod server;
+#[cfg(feature = "plans")]
+mod sharing;

@@ -110,7 +110,7 @@ async fn a_misspelt_field_reaches_no_tool_and_passes_no_review() {
         report
             .as_str()
             .unwrap()
-            .contains("found nothing; `a` is a list of 1, the first {number}")
+            .contains("found nothing: no `nmber` in {number}")
     );
     for review in ["a.erors", "a.erors > `0` || a.errors > `5`"] {
         let (text, server) = run(json!([
@@ -230,4 +230,75 @@ async fn structured_content_can_be_read_and_images_go_back() {
         .unwrap();
     assert_eq!(outcome.text(), "Plan done.\na: done\n640\nb: done\nTaken.");
     assert_eq!(json!(outcome.content[1]), image);
+}
+
+#[tokio::test]
+async fn an_empty_selection_names_the_fields_that_are_there() {
+    let text = r#"[{"author": {"login": "ana"}, "number": 1}, {"number": 2, "draft": true}]"#;
+    let with = async |output: &str| {
+        run(json!([{"id": "a", "tool": "read", "arguments": {"text": text}, "output": output}]))
+            .await
+            .0
+    };
+    for output in [
+        "a[].user.login",
+        "a[].{who: user.login}",
+        "length(a[?user.login == 'ana'])",
+        "sort_by(a, &user.login)",
+    ] {
+        let reply = with(output).await;
+        assert!(
+            reply.contains("no `user` in {author{login}, draft, number}"),
+            "{reply}"
+        );
+    }
+    assert!(
+        with("a[].author.name")
+            .await
+            .contains("no `name` in {login}")
+    );
+    for output in [
+        "a[?number > `5`]",
+        "a[].draft",
+        "a[].[label || 'none']",
+        "a[?label != `null`]",
+    ] {
+        assert!(
+            with(output).await.starts_with("Plan done.\na: done\n"),
+            "{output}"
+        );
+    }
+    let (reply, _) = run(json!([
+        {"id": "a", "tool": "read", "arguments": {"text": text}, "output": false},
+        {"id": "b", "tool": "read", "for_each": "a[].id"},
+    ]))
+    .await;
+    assert!(reply.contains("b: done (calls: 0; no `id` in {"), "{reply}");
+}
+
+#[tokio::test]
+async fn no_expression_makes_a_value_past_the_size_limit() {
+    let text = json!({"glue": "x".repeat(100_000), "list": vec![""; 100_000], "wide": {"k".repeat(1 << 20): 1}});
+    let copies = |of: &str, count| format!("[{}]", vec![of; count].join(","));
+    let ten = format!("`{:?}`", [""; 10]);
+    for output in [
+        "join(a.glue, a.list)".to_owned(),
+        (0..8).fold(format!("'{}'", "x".repeat(150)), |glue, _| {
+            format!("join({glue},{ten})")
+        }),
+        format!("to_string(a.wide | {})", copies("@", 100)),
+        format!("map(&keys(@), a.wide | {})", copies("@", 100)),
+        format!("(a.list | {})[]", copies("@", 100)),
+        format!("a.list[*].{}", copies("@", 100)),
+        format!("map(&reverse(@), a.list | {})", copies("@", 100)),
+    ] {
+        let output = format!("length({output})");
+        let step = json!({"id": "a", "tool": "read", "arguments": {"text": text.to_string()}, "output": output});
+        let (reply, _) = run(json!([step])).await;
+        let start = &reply[..reply.floor_char_boundary(300)];
+        assert!(
+            start.contains("a: failed") && start.contains("size limit"),
+            "{output}: {start}"
+        );
+    }
 }

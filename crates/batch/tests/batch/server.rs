@@ -20,8 +20,11 @@ impl Server {
     pub(crate) fn new() -> Arc<Self> {
         let read = Tool::new("read", "", json!({})).with_read_only(true);
         let strict = Tool::new("strict", "", json!({"required": ["id"]}));
+        let mut pay = Tool::new("pay", "", json!({}));
+        let asks = json!({"anthropic/requiresUserInteraction": true});
+        pay.other.insert("_meta".into(), asks);
         Arc::new(Self {
-            tools: [read, Tool::new("write", "", json!({})), strict].into(),
+            tools: [read, Tool::new("write", "", json!({})), strict, pay].into(),
             started: Instant::now(),
             calls: Mutex::default(),
         })

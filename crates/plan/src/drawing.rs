@@ -4,9 +4,9 @@ use std::fmt;
 
 use tool_model::printable;
 
-use super::Graph;
-use super::graph::depths;
-use super::step::{Output, Step};
+use crate::Graph;
+use crate::graph::depths;
+use crate::step::{Output, Step};
 
 impl fmt::Display for Graph {
     /// One branch for each wave: the steps that a model could have sent in one reply.

@@ -12,7 +12,7 @@ tokio::task_local! {
 
 /// Awaits `wait` without spending the timeout of the call that it is part of.
 ///
-/// A toolbox beneath [`Batch`](crate::Batch) wraps its question to the user in this. It must be
+/// A toolbox beneath `Batch` wraps its question to the user in this. It must be
 /// awaited in the call's own task.
 pub async fn off_the_clock<T>(wait: impl Future<Output = T>) -> T {
     struct Hold(watch::Sender<usize>);
@@ -29,7 +29,7 @@ pub async fn off_the_clock<T>(wait: impl Future<Output = T>) -> T {
 }
 
 /// What `work` gives, or `None` if it was dropped for taking longer than `timeout`.
-pub(crate) async fn within<T>(timeout: Duration, work: impl Future<Output = T>) -> Option<T> {
+pub async fn within<T>(timeout: Duration, work: impl Future<Output = T>) -> Option<T> {
     let (sender, mut holds) = watch::channel(0);
     let expiry = async {
         let mut left = timeout;
@@ -51,6 +51,6 @@ pub(crate) async fn within<T>(timeout: Duration, work: impl Future<Output = T>) 
 }
 
 /// What the model is told about a call that ran out of time.
-pub(crate) fn timed_out(tool: &str, timeout: Duration) -> String {
+pub fn timed_out(tool: &str, timeout: Duration) -> String {
     format!("`{tool}` timed out after {} s", timeout.as_secs_f64())
 }

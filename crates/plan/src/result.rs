@@ -6,7 +6,7 @@ use jmespath::{Rcvar, Variable};
 use tool_model::Outcome;
 
 /// The text if it is a JSON object or list, or else the structured content, or else the text.
-pub(super) fn data(outcome: &Outcome) -> Rcvar {
+pub(crate) fn data(outcome: &Outcome) -> Rcvar {
     let text = outcome.text();
     let is_json = text.trim_start().starts_with(['{', '[']);
     let parsed = is_json.then(|| Variable::from_json(&quote_long_numbers(&text)).ok());
@@ -23,9 +23,10 @@ fn quote_long_numbers(json: &str) -> String {
         quoted.push_str(&rest[..start]);
         rest = &rest[start..];
         let is_string = rest.starts_with('"');
-        let length = match is_string {
-            true => string_length(rest),
-            false => rest.find(|c: char| !c.is_ascii_digit() && !"+-.eE".contains(c)),
+        let length = if is_string {
+            string_length(rest)
+        } else {
+            rest.find(|c: char| !c.is_ascii_digit() && !"+-.eE".contains(c))
         };
         let token;
         (token, rest) = rest.split_at(length.unwrap_or(rest.len()));

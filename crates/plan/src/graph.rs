@@ -1,27 +1,37 @@
 //! Checking a plan, and finding what each step waits for.
 
 use std::collections::BTreeSet;
+use std::sync::Arc;
 
-use tool_model::Toolbox;
+use tool_model::{Tool, Toolbox, blocking};
 
-use super::step::{Output, Step};
-use super::{Plan, PlanError};
+use crate::step::{Output, Step};
+use crate::{Plan, PlanError};
 
 /// A plan that has been checked against a toolbox. It displays as a drawing.
 #[derive(Debug)]
 pub struct Graph {
-    pub(super) plan: Plan,
-    pub(super) steps: Vec<Step>,
+    pub(crate) plan: Plan,
+    pub(crate) steps: Arc<[Step]>,
 }
 
 impl Plan {
     /// Finds unknown tools, missing arguments, bad references and cycles. It calls no tool.
     pub async fn check(&self, toolbox: &dyn Toolbox) -> Result<Graph, PlanError> {
+        let mut tools = Vec::new();
+        for written in &self.steps {
+            tools.push(toolbox.describe(&written.tool).await?);
+        }
+        let plan = self.clone();
+        blocking(move || plan.into_graph(&tools)).await
+    }
+
+    /// `tools` has the definition of each step's tool, if there is one.
+    fn into_graph(self, tools: &[Option<Tool>]) -> Result<Graph, PlanError> {
         let ids: Vec<_> = self.steps.iter().map(|step| step.id.as_str()).collect();
         let mut steps = Vec::new();
         let mut faults = Vec::new();
-        for written in &self.steps {
-            let tool = toolbox.describe(&written.tool).await?;
+        for (written, tool) in self.steps.iter().zip(tools) {
             match Step::new(written, tool.as_ref(), &ids) {
                 Ok(step) => steps.push(step),
                 Err(fault) => faults.push(format!("step `{}`: {fault}", written.id)),
@@ -36,13 +46,13 @@ impl Plan {
         if self.steps.iter().all(|step| step.output.is_none()) {
             output_last_steps(&mut steps);
         }
-        let plan = self.clone();
+        let (plan, steps) = (self, steps.into());
         Ok(Graph { plan, steps })
     }
 }
 
 /// For each step, the length of the longest chain before it. `None` if that chain has no start.
-pub(super) fn depths(
+pub(crate) fn depths(
     steps: &[Step],
     edges: impl Fn(&Step) -> &BTreeSet<usize>,
 ) -> Vec<Option<usize>> {

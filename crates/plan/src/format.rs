@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
 
-use super::PlanError;
+use crate::PlanError;
 
 const FORMAT_VERSION: u64 = 1;
 const MAX_STEPS: usize = 200;
@@ -11,13 +11,13 @@ const MAX_STEPS: usize = 200;
 /// Steps, each with an id, a tool and arguments.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Plan {
-    pub(super) inputs: Map<String, Value>,
-    pub(super) steps: Vec<WrittenStep>,
+    pub(crate) inputs: Map<String, Value>,
+    pub(crate) steps: Vec<WrittenStep>,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(deny_unknown_fields, expecting = "a step with an `id` and a `tool`")]
-pub(super) struct WrittenStep {
+pub(crate) struct WrittenStep {
     pub id: String,
     pub tool: String,
     #[serde(default)]
@@ -61,7 +61,7 @@ impl Plan {
         Self::from_value(document.map_err(PlanError::invalid)?)
     }
 
-    pub(super) fn from_value(mut document: Value) -> Result<Self, PlanError> {
+    pub(crate) fn from_value(mut document: Value) -> Result<Self, PlanError> {
         if document.is_array() {
             document = json!({"steps": document});
         }
@@ -76,9 +76,9 @@ impl Plan {
         let mut steps = Vec::new();
         let mut faults = Vec::new();
         for (position, mut step) in (1..).zip(file.steps) {
-            // Some models write `null` for each field that they do not use.
+            // Some models write `null` or "" for each field that they do not use.
             if let Some(fields) = step.as_object_mut() {
-                fields.retain(|_, value| !value.is_null());
+                fields.retain(|_, value| !value.is_null() && value != "");
             }
             match serde_json::from_value(step) {
                 Ok(step) => steps.push(step),
@@ -86,9 +86,10 @@ impl Plan {
             }
         }
         let inputs = file.inputs;
-        match faults.is_empty() {
-            true => Ok(Self { inputs, steps }),
-            false => Err(PlanError::Invalid(faults)),
+        if faults.is_empty() {
+            Ok(Self { inputs, steps })
+        } else {
+            Err(PlanError::Invalid(faults))
         }
     }
 
@@ -117,7 +118,7 @@ impl Plan {
     }
 
     /// Each step of `changes` takes the place of the one with its id, or else goes at the end.
-    pub(super) fn amend(&mut self, changes: Self) -> Result<(), PlanError> {
+    pub(crate) fn amend(&mut self, changes: Self) -> Result<(), PlanError> {
         self.inputs.extend(changes.inputs);
         for change in changes.steps {
             match self.steps.iter_mut().find(|step| step.id == change.id) {

@@ -1,15 +1,17 @@
 //! Arguments with `${…}` references in their strings.
 
+use std::sync::atomic::{AtomicUsize, Ordering};
+
 use jmespath::Variable;
 use serde_json::Value;
 
-use super::expression::{Expression, Scope};
+use crate::expression::{Expression, Scope};
 
 /// The most that a plan's arguments and selected outputs may come to, over all its calls.
-pub(super) const MAX_FILLED_BYTES: usize = 32 << 20;
+const MAX_FILLED_BYTES: usize = 32 << 20;
 
 #[derive(Debug)]
-pub(super) enum Template {
+pub(crate) enum Template {
     Fixed(Value),
     /// A string that is one reference and nothing else. The value keeps its type.
     Reference(Expression),
@@ -20,7 +22,7 @@ pub(super) enum Template {
 }
 
 impl Template {
-    pub(super) fn parse(value: &Value) -> Result<Self, String> {
+    pub(crate) fn parse(value: &Value) -> Result<Self, String> {
         Ok(match value {
             Value::String(text) => Self::parse_text(text)?,
             Value::Array(items) => {
@@ -57,7 +59,7 @@ impl Template {
         })
     }
 
-    pub(super) fn expressions(&self) -> Vec<&Expression> {
+    pub(crate) fn expressions(&self) -> Vec<&Expression> {
         match self {
             Self::Fixed(_) => Vec::new(),
             Self::Reference(expression) => vec![expression],
@@ -69,14 +71,14 @@ impl Template {
     }
 
     /// Fills in the references, and takes the result's size from `room`.
-    pub(super) fn fill(&self, scope: &Scope, room: &mut usize) -> Result<Value, String> {
+    pub(crate) fn fill(&self, scope: &Scope, room: &Room) -> Result<Value, String> {
         if let Self::Object(fields) = self {
-            take(room, fields.iter().map(|(key, _)| key.len()).sum())?;
+            room.take(fields.iter().map(|(key, _)| key.len()).sum())?;
         }
         Ok(match self {
-            Self::Fixed(value) => {
-                take(room, value.as_str().map_or(0, str::len)).map(|()| value.clone())?
-            }
+            Self::Fixed(value) => room
+                .take(value.as_str().map_or(0, str::len))
+                .map(|()| value.clone())?,
             Self::Reference(expression) => to_json(&*expression.require(scope)?, room)?,
             Self::Text(parts) => {
                 let parts = parts
@@ -99,30 +101,39 @@ impl Template {
 }
 
 /// A string as it is, and anything else as compact JSON.
-pub(super) fn into_text(value: Value) -> String {
+pub(crate) fn into_text(value: Value) -> String {
     match value {
         Value::String(text) => text,
         other => other.to_string(),
     }
 }
 
-fn take(room: &mut usize, bytes: usize) -> Result<(), String> {
-    // Even an empty value takes some memory.
-    *room = room.checked_sub(bytes + 4).ok_or_else(|| {
-        let mebibytes = MAX_FILLED_BYTES >> 20;
-        format!("the plan's arguments and outputs come to more than {mebibytes} MiB: select less")
-    })?;
-    Ok(())
+/// The bytes that a plan's arguments and selected outputs have come to so far.
+#[derive(Default)]
+pub(crate) struct Room(AtomicUsize);
+
+impl Room {
+    fn take(&self, bytes: usize) -> Result<(), String> {
+        // Even an empty value takes some memory.
+        let add = |taken: usize| Some(taken + bytes + 4).filter(|&sum| sum <= MAX_FILLED_BYTES);
+        let taken = self.0.try_update(Ordering::Relaxed, Ordering::Relaxed, add);
+        taken.map(drop).map_err(|_| {
+            let mebibytes = MAX_FILLED_BYTES >> 20;
+            format!(
+                "the plan's arguments and outputs come to more than {mebibytes} MiB: select less"
+            )
+        })
+    }
 }
 
 /// Copies `value`, and takes its size from `room`.
-pub(super) fn to_json(value: &Variable, room: &mut usize) -> Result<Value, String> {
+pub(crate) fn to_json(value: &Variable, room: &Room) -> Result<Value, String> {
     let size = match value {
         Variable::String(text) => text.len(),
         Variable::Object(fields) => fields.keys().map(String::len).sum(),
         _ => 0,
     };
-    take(room, size)?;
+    room.take(size)?;
     Ok(match value {
         Variable::Null | Variable::Expref(_) => Value::Null,
         Variable::Bool(flag) => (*flag).into(),

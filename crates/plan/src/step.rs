@@ -3,21 +3,21 @@
 use std::collections::BTreeSet;
 use std::time::Duration;
 
+use schedule::timeout_from_seconds;
 use serde_json::Value;
-use tool_model::Tool;
+use tool_model::{Role, Tool};
 
-use super::expression::Expression;
-use super::format::WrittenStep;
-use super::template::Template;
-use crate::settings::timeout_from_seconds;
+use crate::expression::Expression;
+use crate::format::WrittenStep;
+use crate::template::Template;
 
 /// The name of the current element in a step that fans out.
-pub(super) const ITEM: &str = "item";
+pub(crate) const ITEM: &str = "item";
 /// The name of the plan's own values.
-pub(super) const INPUTS: &str = "inputs";
+pub(crate) const INPUTS: &str = "inputs";
 
 #[derive(Debug)]
-pub(super) struct Step {
+pub(crate) struct Step {
     pub id: String,
     pub tool: String,
     pub is_read: bool,
@@ -35,7 +35,7 @@ pub(super) struct Step {
 
 /// What goes back to the model.
 #[derive(Debug)]
-pub(super) enum Output {
+pub(crate) enum Output {
     Nothing,
     Whole,
     Part(Expression),
@@ -43,13 +43,19 @@ pub(super) enum Output {
 
 impl Step {
     /// Checks one step of a plan whose steps have the ids `ids`. Gives the first fault.
-    pub(super) fn new(
+    pub(crate) fn new(
         written: &WrittenStep,
         tool: Option<&Tool>,
         ids: &[&str],
     ) -> Result<Self, String> {
         check_id(&written.id, ids)?;
         let tool = tool.ok_or_else(|| format!("there is no tool named `{}`", written.tool))?;
+        if tool.is_direct_only() {
+            return Err(format!(
+                "`{}` has to be approved under its own name: call it by itself",
+                tool.name
+            ));
+        }
         let required = tool.input_schema["required"]
             .as_array()
             .into_iter()
@@ -58,19 +64,22 @@ impl Step {
         if let Some(missing) = required.find(|name| !written.arguments.contains_key(*name)) {
             return Err(format!("`{}` needs the argument `{missing}`", tool.name));
         }
+        let expression = |source: &str| Expression::parse(unwrapped(source));
         let optional = |source: &Option<String>| source.as_deref().map(expression).transpose();
         let mut step = Self {
             id: written.id.clone(),
             tool: written.tool.clone(),
             is_read: tool.is_read_only(),
-            arguments: Template::parse(&written.arguments.clone().into())?,
+            arguments: Template::parse(&arguments(written, tool, ids))?,
             when: optional(&written.when)?,
             for_each: optional(&written.for_each)?,
             review: optional(&written.review)?,
             output: match &written.output {
                 None | Some(Value::Bool(false)) => Output::Nothing,
                 Some(Value::Bool(true)) => Output::Whole,
-                Some(Value::String(source)) if *source == written.id => Output::Whole,
+                Some(Value::String(source)) if *source == written.id || source == "true" => {
+                    Output::Whole
+                }
                 Some(Value::String(source)) => Output::Part(expression(source)?),
                 Some(_) => return Err("`output` must be true, false or an expression".into()),
             },
@@ -126,13 +135,27 @@ impl Step {
     }
 }
 
+/// A step's result is not stored, and so has no id for `read_more`. Where the `id` names a step,
+/// the tool is given that step's `text` to read.
+fn arguments(written: &WrittenStep, tool: &Tool, ids: &[&str]) -> Value {
+    let mut arguments = written.arguments.clone();
+    let id = written.arguments.get("id").and_then(Value::as_str);
+    if let Some(id) = id.map(unwrapped).filter(|id| ids.contains(id))
+        && tool.role() == Some(Role::ReadMore)
+    {
+        arguments.insert("id".into(), id.into());
+        arguments.insert("text".into(), format!("${{text({id})}}").into());
+    }
+    arguments.into()
+}
+
 /// A field that is always an expression needs no `${…}`, but may have it.
-fn expression(source: &str) -> Result<Expression, String> {
+fn unwrapped(source: &str) -> &str {
     let inner = source
         .trim()
         .strip_prefix("${")
         .and_then(|rest| rest.strip_suffix('}'));
-    Expression::parse(inner.unwrap_or(source))
+    inner.unwrap_or(source)
 }
 
 fn check_id(id: &str, ids: &[&str]) -> Result<(), String> {

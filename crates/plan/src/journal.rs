@@ -7,31 +7,50 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::fs::{File, TryLockError};
 use std::io::{self, Read, Seek, Write};
 use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 use tool_model::Outcome;
 
-use super::{Plan, PlanError};
+use crate::{Plan, PlanError};
 
 const FORMAT_VERSION: u64 = 1;
 /// The most that one run keeps of arguments and results.
-pub(super) const MAX_BYTES: usize = 64 << 20;
+pub(crate) const MAX_BYTES: usize = 64 << 20;
 
 /// The calls that a run has made. The default keeps them in memory alone.
 #[derive(Debug, Default)]
 pub struct Journal {
     /// Locked for as long as it is open, so that two runs cannot both make the same write.
-    file: Option<(PathBuf, File)>,
+    file: Option<Arc<SavedFile>>,
     plan: Option<Plan>,
     steps: BTreeMap<String, BTreeMap<CallKey, Record>>,
     accepted: BTreeSet<String>,
     bytes: usize,
 }
 
+#[derive(Debug)]
+struct SavedFile {
+    path: PathBuf,
+    file: Mutex<File>,
+}
+
+impl SavedFile {
+    fn lock(&self) -> MutexGuard<'_, File> {
+        self.file.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+/// An entry that is on disk, if the journal has a file, and is yet to be applied.
+pub(crate) struct Written {
+    entry: Entry,
+    bytes: usize,
+}
+
 /// What makes a call the same one on a later run.
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-pub(super) struct CallKey {
+pub(crate) struct CallKey {
     pub tool: String,
     /// Compact JSON with sorted keys.
     pub arguments: String,
@@ -40,15 +59,15 @@ pub(super) struct CallKey {
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
-pub(super) struct Record {
+pub(crate) struct Record {
     pub is_read: bool,
     /// `None` for a write that was sent and never answered.
-    pub outcome: Option<Outcome>,
+    pub outcome: Option<Arc<Outcome>>,
 }
 
 #[derive(Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub(super) enum Entry {
+pub(crate) enum Entry {
     Plan(Plan),
     /// The call has started or succeeded.
     Call(String, CallKey, Record),
@@ -65,7 +84,8 @@ impl Journal {
     pub fn open(path: &Path) -> Result<Self, PlanError> {
         let mut journal = Self::default();
         let file = journal.load(path).map_err(|error| unusable(path, error))?;
-        journal.file = Some((path.to_owned(), file));
+        let (path, file) = (path.to_owned(), Mutex::new(file));
+        journal.file = Some(Arc::new(SavedFile { path, file }));
         Ok(journal)
     }
 
@@ -159,32 +179,68 @@ impl Journal {
                 "no step `{step}` has a result to accept or retry; resuming runs failed steps again"
             )));
         }
-        self.add(decision)
+        let written = self.writer()(decision)?;
+        self.add(written);
+        Ok(())
     }
 
     /// Forgets the run, and deletes its file.
     pub fn discard(self) -> Result<(), PlanError> {
         match self.file {
             // Emptied and deleted under the lock, so that no other run can resume it in between.
-            Some((path, file)) => file
-                .set_len(0)
-                .and_then(|()| std::fs::remove_file(&path))
-                .map_err(|error| unusable(&path, error)),
+            Some(saved) => (saved.lock().set_len(0))
+                .and_then(|()| std::fs::remove_file(&saved.path))
+                .map_err(|error| unusable(&saved.path, error)),
             None => Ok(()),
         }
     }
 
-    pub(super) fn add(&mut self, entry: Entry) -> Result<(), PlanError> {
-        let line = serde_json::to_string(&entry).expect("strings and JSON always serialise") + "\n";
-        self.bytes += line.len();
-        if let Some((path, file)) = &mut self.file {
-            let is_write = matches!(&entry, Entry::Call(_, _, record) if !record.is_read);
-            let written = file.write_all(line.as_bytes());
-            let synced = written.and_then(|()| if is_write { file.sync_data() } else { Ok(()) });
-            synced.map_err(|error| unusable(path, error))?;
+    /// Writes an entry, for [`add`](Self::add). It waits for the disk and borrows nothing, so that
+    /// it can run on another thread.
+    pub(crate) fn writer(&self) -> impl FnOnce(Entry) -> Result<Written, PlanError> + use<> {
+        let saved = self.file.clone();
+        move |entry| {
+            let line =
+                serde_json::to_string(&entry).expect("strings and JSON always serialise") + "\n";
+            if let Some(saved) = saved {
+                let is_write = matches!(&entry, Entry::Call(_, _, record) if !record.is_read);
+                let mut file = saved.lock();
+                let written = file.write_all(line.as_bytes());
+                let synced =
+                    written.and_then(|()| if is_write { file.sync_data() } else { Ok(()) });
+                synced.map_err(|error| unusable(&saved.path, error))?;
+            }
+            let bytes = line.len();
+            Ok(Written { entry, bytes })
         }
-        self.apply(entry);
-        Ok(())
+    }
+
+    pub(crate) fn add(&mut self, written: Written) {
+        self.bytes += written.bytes;
+        self.apply(written.entry);
+    }
+
+    /// A journal in memory that holds `entries`, which take `bytes` as JSON.
+    pub(crate) fn from_entries(entries: Vec<Entry>, bytes: usize) -> Self {
+        let mut journal = Self {
+            bytes,
+            ..Self::default()
+        };
+        entries.into_iter().for_each(|entry| journal.apply(entry));
+        journal
+    }
+
+    /// The fewest entries that say what it holds.
+    pub(crate) fn into_entries(self) -> Vec<Entry> {
+        let calls = self.steps.into_iter().flat_map(|(step, calls)| {
+            calls
+                .into_iter()
+                .map(move |(key, record)| Entry::Call(step.clone(), key, record))
+        });
+        let plan = self.plan.into_iter().map(Entry::Plan);
+        plan.chain(calls)
+            .chain(self.accepted.into_iter().map(Entry::Accept))
+            .collect()
     }
 
     fn apply(&mut self, entry: Entry) {
@@ -213,7 +269,8 @@ impl Journal {
                     self.accepted.insert(step);
                 }
                 for record in unanswered {
-                    record.outcome = Some(Outcome::success("accepted as made, with no result"));
+                    record.outcome =
+                        Some(Outcome::success("accepted as made, with no result").into());
                 }
             }
             Entry::Retry(step) => {
@@ -224,26 +281,26 @@ impl Journal {
         }
     }
 
-    pub(super) fn record(&self, step: &str, key: &CallKey) -> Option<&Record> {
+    pub(crate) fn record(&self, step: &str, key: &CallKey) -> Option<&Record> {
         self.steps.get(step)?.get(key)
     }
 
-    pub(super) fn writes(&self, step: &str) -> impl Iterator<Item = (&CallKey, &Record)> {
+    pub(crate) fn writes(&self, step: &str) -> impl Iterator<Item = (&CallKey, &Record)> {
         let calls = self.steps.get(step).into_iter().flatten();
         calls.filter(|(_, record)| !record.is_read)
     }
 
-    pub(super) fn steps_that_wrote(&self) -> impl Iterator<Item = &String> {
+    pub(crate) fn steps_that_wrote(&self) -> impl Iterator<Item = &String> {
         self.steps
             .keys()
             .filter(|step| self.writes(step).next().is_some())
     }
 
-    pub(super) fn is_accepted(&self, step: &str) -> bool {
+    pub(crate) fn is_accepted(&self, step: &str) -> bool {
         self.accepted.contains(step)
     }
 
-    pub(super) fn bytes(&self) -> usize {
+    pub(crate) fn bytes(&self) -> usize {
         self.bytes
     }
 }

@@ -1,25 +1,21 @@
 //! Running a checked plan.
 
-use std::collections::{BTreeSet, HashMap};
-use std::sync::atomic::{AtomicUsize, Ordering};
+use std::collections::BTreeSet;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use futures::future::join_all;
-use jmespath::{Rcvar, Variable};
+use jmespath::Variable;
+use schedule::{Settings, timed_out, within};
 use serde_json::Value;
 use tokio::sync::{Semaphore, SetOnce};
-use tool_model::{Call, Error, Outcome, Toolbox};
+use tool_model::{Call, Error, Outcome, Toolbox, blocking};
 
-use super::expression::{Scope, text_key};
-use super::journal::{self, CallKey, Entry, Record};
-use super::step::{INPUTS, ITEM, Output, Step};
-use super::template::{MAX_FILLED_BYTES, into_text, to_json};
-use super::{Graph, Journal, PlanError, Report, Status, StepReport, result};
-use crate::Settings;
-use crate::clock::{timed_out, within};
+use crate::expression::{Fault, Scope, text_key};
+use crate::journal::{self, CallKey, Entry, Record};
+use crate::step::{INPUTS, Step};
+use crate::workings::{Limits, MAX_CALLS, Workings};
+use crate::{Graph, Journal, PlanError, Report, Status, StepReport};
 
-/// The most calls in one plan, fan-outs included.
-const MAX_CALLS: usize = 1000;
 /// JSON-RPC's errors for a request that was refused unread: invalid params, method or request.
 const REFUSED: std::ops::RangeInclusive<i32> = -32602..=-32600;
 
@@ -37,7 +33,7 @@ impl Graph {
     }
 
     /// Runs it on behalf of `origin`, whose client hears of progress and can cancel.
-    pub(super) async fn run_for(
+    pub(crate) async fn run_for(
         &self,
         origin: &Call,
         toolbox: &dyn Toolbox,
@@ -51,21 +47,23 @@ impl Graph {
                 "the saved run made a write in step `{id}`, which this plan does not have: put it back, or start again"
             )));
         }
-        journal.add(Entry::Plan(self.plan.clone()))?;
         let inputs = Variable::try_from(Value::from(self.plan.inputs.clone()));
         let run = Run {
             graph: self,
             origin,
             toolbox,
             settings,
-            inputs: Arc::new(inputs.map_err(PlanError::invalid)?),
+            inputs: Scope::from([(INPUTS.into(), Arc::new(inputs.map_err(PlanError::invalid)?))]),
             journal: Mutex::new(journal),
             slots: Semaphore::new(settings.concurrency.get().min(MAX_CALLS)),
-            calls: AtomicUsize::new(0),
-            room: Mutex::new(MAX_FILLED_BYTES),
+            limits: Arc::default(),
             ended: self.steps.iter().map(|_| SetOnce::new()).collect(),
         };
+        run.save(Entry::Plan(self.plan.clone())).await?;
         let steps = join_all((0..self.steps.len()).map(|at| run.step(at))).await;
+        // Even freeing a large parsed result takes a while.
+        let results = run.ended;
+        blocking(move || drop(results)).await;
         Ok(Report { steps })
     }
 }
@@ -75,24 +73,23 @@ struct Run<'a> {
     origin: &'a Call,
     toolbox: &'a dyn Toolbox,
     settings: &'a Settings,
-    inputs: Rcvar,
+    inputs: Scope,
     journal: Mutex<&'a mut Journal>,
     slots: Semaphore,
-    calls: AtomicUsize,
-    room: Mutex<usize>,
+    limits: Arc<Limits>,
     /// How each step ended, and what it adds to the scope of those that use it.
     ended: Vec<SetOnce<(Status, Scope)>>,
 }
 
 /// Why a step is not done.
-struct Stop {
+pub(crate) struct Stop {
     status: Status,
     note: Option<String>,
     details: Option<Box<Outcome>>,
 }
 
 impl Stop {
-    fn new(status: Status, note: impl Into<String>) -> Self {
+    pub(crate) fn new(status: Status, note: impl Into<String>) -> Self {
         Self {
             status,
             note: Some(note.into()),
@@ -100,7 +97,7 @@ impl Stop {
         }
     }
 
-    fn showing(self, details: Outcome) -> Self {
+    pub(crate) fn showing(self, details: Outcome) -> Self {
         Self {
             details: Some(Box::new(details)),
             ..self
@@ -111,6 +108,12 @@ impl Stop {
 impl From<String> for Stop {
     fn from(fault: String) -> Self {
         Self::new(Status::Failed, fault)
+    }
+}
+
+impl From<Fault> for Stop {
+    fn from(fault: Fault) -> Self {
+        String::from(fault).into()
     }
 }
 
@@ -125,70 +128,68 @@ impl<'a> Run<'a> {
         self.journal.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    fn room(&self) -> MutexGuard<'_, usize> {
-        self.room.lock().unwrap_or_else(PoisonError::into_inner)
+    async fn save(&self, entry: Entry) -> Result<(), PlanError> {
+        let write = self.journal().writer();
+        let written = blocking(move || write(entry)).await?;
+        self.journal().add(written);
+        Ok(())
     }
 
     async fn step(&self, at: usize) -> StepReport {
-        let step = &self.graph.steps[at];
-        let mut scope = Scope::from([(INPUTS.to_owned(), self.inputs.clone())]);
-        let (status, note, output) = match self.attempt(step, &mut scope).await {
-            Ok((note, output)) => (Status::Done, note, output),
-            Err(stop) => (stop.status, stop.note, stop.details.map(|details| *details)),
+        let mut report = StepReport {
+            id: self.graph.steps[at].id.clone(),
+            status: Status::Done,
+            note: None,
+            output: None,
+            call: None,
+            missed_a_field: false,
         };
-        scope.retain(|name, _| *name == step.id || *name == text_key(&step.id));
-        let _ = self.ended[at].set((status, scope));
-        StepReport {
-            id: step.id.clone(),
-            status,
-            note,
-            output,
-        }
+        let result = self.attempt(at, &mut report).await.unwrap_or_else(|stop| {
+            (report.status, report.note) = (stop.status, stop.note);
+            report.output = stop.details.map(|details| *details);
+            Scope::new()
+        });
+        let _ = self.ended[at].set((report.status, result));
+        report
     }
 
-    /// Gives the note and the output of a step that is done, and adds its result to `scope`.
-    async fn attempt(
-        &self,
-        step: &Step,
-        scope: &mut Scope,
-    ) -> Result<(Option<String>, Option<Outcome>), Stop> {
-        self.wait(step, scope).await?;
-        if let Some(when) = &step.when
-            && !when.require(scope)?.is_truthy()
-        {
-            return Err(Stop::new(Status::Skipped, format!("not {}", when.source)));
-        }
-        let calls = self.calls(step, scope)?;
+    /// Fills in the report of a step that is done, and gives its result.
+    async fn attempt(&self, at: usize, report: &mut StepReport) -> Result<Scope, Stop> {
+        let step = &self.graph.steps[at];
+        let mut scope = self.inputs.clone();
+        self.wait(step, &mut scope).await?;
+        let mut workings = Workings::new(self.graph.steps.clone(), at, scope, self.limits.clone());
+        let (workings, calls) =
+            blocking(move || workings.calls().map(|calls| (workings, calls))).await?;
+
         let saved = calls
             .iter()
             .filter(|(key, _)| self.journal().record(&step.id, key).is_some());
-        let note = match (&step.for_each, calls.len(), saved.count()) {
+        let count = match (&step.for_each, calls.len(), saved.count()) {
             (None, _, 0) => None,
             (None, _, _) => Some("in an earlier run".into()),
             (Some(_), calls, 0) => Some(format!("calls: {calls}")),
             (Some(_), calls, saved) => Some(format!("calls: {calls}, in an earlier run: {saved}")),
         };
+        report.call = calls
+            .first()
+            .map(|(_, arguments)| self.origin.redirected(&step.tool, arguments.clone()));
         let outcomes = match self.earlier_writes(step, &calls)? {
             Some(outcomes) => outcomes,
             None => self.call_each(step, calls).await?,
         };
-        let whole = bind(step, outcomes, scope);
-        self.review(step, scope)
-            .map_err(|stop| stop.showing(whole.clone()))?;
-        Ok(match &step.output {
-            Output::Nothing => (note, None),
-            Output::Whole => (note, Some(whole)),
-            Output::Part(part) => {
-                match part
-                    .require(scope)
-                    .and_then(|value| to_json(&value, &mut self.room()))
-                {
-                    Ok(value) => (note, Some(Outcome::success(into_text(value)))),
-                    // The work is done, so a bad selection is no reason to stop or to lose it.
-                    Err(fault) => (Some(format!("whole result, since {fault}")), Some(whole)),
-                }
-            }
-        })
+
+        let is_accepted = self.journal().is_accepted(&step.id);
+        let mut finished = blocking(move || workings.finish(&outcomes, is_accepted)).await?;
+        report.missed_a_field = finished.missing_field.is_some();
+        let notes = count.into_iter().chain(finished.missing_field);
+        report.note = notes.reduce(|first, second| format!("{first}; {second}"));
+        report.output = finished.output;
+        report.call.take_if(|_| finished.is_selection);
+        finished
+            .scope
+            .retain(|name, _| *name == step.id || *name == text_key(&step.id));
+        Ok(finished.scope)
     }
 
     async fn wait(&self, step: &Step, scope: &mut Scope) -> Result<(), Stop> {
@@ -209,62 +210,13 @@ impl<'a> Run<'a> {
         })
     }
 
-    /// Every call of a step. All are worked out before one is made.
-    fn calls(&self, step: &Step, scope: &mut Scope) -> Result<Vec<(CallKey, Value)>, String> {
-        let items = match &step.for_each {
-            None => vec![Arc::new(Variable::Null)],
-            Some(list) => match &*list.require(scope)? {
-                Variable::Array(items) => items.clone(),
-                other => {
-                    return Err(format!(
-                        "`for_each` needs a list, and got a {}",
-                        other.get_type()
-                    ));
-                }
-            },
-        };
-        let add = |calls: usize| Some(calls + items.len()).filter(|calls| *calls <= MAX_CALLS);
-        if self
-            .calls
-            .try_update(Ordering::Relaxed, Ordering::Relaxed, add)
-            .is_err()
-        {
-            return Err(format!(
-                "{} more calls would pass a plan's limit of {MAX_CALLS}: slice the list, as in [:100]",
-                items.len()
-            ));
-        }
-        let mut seen = HashMap::new();
-        let mut calls = Vec::new();
-        for item in items {
-            scope.insert(ITEM.into(), item);
-            let arguments = step.arguments.fill(scope, &mut self.room())?;
-            let mut sorted = arguments.clone();
-            sorted.sort_all_objects();
-            let text = sorted.to_string();
-            let repeat = *seen
-                .entry(text.clone())
-                .and_modify(|n| *n += 1)
-                .or_insert(0);
-            calls.push((
-                CallKey {
-                    tool: step.tool.clone(),
-                    arguments: text,
-                    repeat,
-                },
-                arguments,
-            ));
-        }
-        Ok(calls)
-    }
-
     /// A step that has written with other arguments would now do its work twice. It stops, and
     /// once it is accepted, gives what it got then.
     fn earlier_writes(
         &self,
         step: &Step,
         calls: &[(CallKey, Value)],
-    ) -> Result<Option<Vec<Outcome>>, Stop> {
+    ) -> Result<Option<Vec<Arc<Outcome>>>, Stop> {
         let journal = self.journal();
         if journal
             .writes(&step.id)
@@ -293,7 +245,7 @@ impl<'a> Run<'a> {
         &self,
         step: &Step,
         calls: Vec<(CallKey, Value)>,
-    ) -> Result<Vec<Outcome>, Stop> {
+    ) -> Result<Vec<Arc<Outcome>>, Stop> {
         let total = calls.len();
         let pending = calls
             .into_iter()
@@ -323,7 +275,12 @@ impl<'a> Run<'a> {
         numbered.collect()
     }
 
-    async fn call(&self, step: &Step, key: CallKey, arguments: Value) -> Result<Outcome, Stop> {
+    async fn call(
+        &self,
+        step: &Step,
+        key: CallKey,
+        arguments: Value,
+    ) -> Result<Arc<Outcome>, Stop> {
         if let Some(outcome) = self
             .journal()
             .record(&step.id, &key)
@@ -339,11 +296,10 @@ impl<'a> Run<'a> {
         let is_read = step.is_read;
         let save = |outcome| {
             let record = Record { is_read, outcome };
-            self.journal()
-                .add(Entry::Call(step.id.clone(), key.clone(), record))
+            self.save(Entry::Call(step.id.clone(), key.clone(), record))
         };
         if !is_read {
-            save(None)?;
+            save(None).await?;
         }
         let mut call = self.origin.redirected(&step.tool, arguments);
         call.untrimmed = true;
@@ -361,8 +317,9 @@ impl<'a> Run<'a> {
         let failure = match within(timeout, self.toolbox.call(call)).await {
             Some(Ok(outcome)) if outcome.failed() => outcome,
             Some(Ok(outcome)) => {
-                let saved = save(Some(outcome.clone()));
-                saved.map_err(|error| unanswered(error.to_string()).showing(outcome.clone()))?;
+                let outcome = Arc::new(outcome);
+                let saved = save(Some(outcome.clone())).await;
+                saved.map_err(|error| unanswered(error.to_string()).showing((*outcome).clone()))?;
                 return Ok(outcome);
             }
             Some(Err(error)) if was_refused(&error) => error.into(),
@@ -375,25 +332,13 @@ impl<'a> Run<'a> {
             }
         };
         if !is_read {
-            self.journal().add(Entry::Failed(step.id.clone(), key))?;
+            self.save(Entry::Failed(step.id.clone(), key)).await?;
         }
         Err(Stop {
             status: Status::Failed,
             note: None,
             details: Some(Box::new(failure)),
         })
-    }
-
-    fn review(&self, step: &Step, scope: &Scope) -> Result<(), Stop> {
-        match &step.review {
-            Some(review) if !self.journal().is_accepted(&step.id) => {
-                match review.require(scope)?.is_truthy() {
-                    true => Err(Stop::new(Status::NeedsReview, &review.source)),
-                    false => Ok(()),
-                }
-            }
-            _ => Ok(()),
-        }
     }
 }
 
@@ -404,25 +349,4 @@ fn was_refused(error: &Error) -> bool {
         Error::Protocol { code, .. } => REFUSED.contains(code),
         _ => false,
     }
-}
-
-/// Adds a step's result to `scope`, a list if it fans out, and gives it as one outcome.
-fn bind(step: &Step, outcomes: Vec<Outcome>, scope: &mut Scope) -> Outcome {
-    let text = |outcome: &Outcome| Arc::new(Variable::String(outcome.text().into_owned()));
-    let seen_as = |view: fn(&Outcome) -> Rcvar| match (&step.for_each, outcomes.as_slice()) {
-        (None, [only]) => view(only),
-        _ => Arc::new(Variable::Array(outcomes.iter().map(view).collect())),
-    };
-    scope.insert(step.id.clone(), seen_as(result::data));
-    scope.insert(text_key(&step.id), seen_as(text));
-    let mut whole = Outcome::default();
-    for outcome in outcomes {
-        if outcome.content.is_empty() {
-            whole
-                .content
-                .extend(Outcome::success(outcome.text()).content);
-        }
-        whole.content.extend(outcome.content);
-    }
-    whole
 }

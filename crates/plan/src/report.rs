@@ -3,7 +3,7 @@
 use std::fmt;
 
 use serde::Serialize;
-use tool_model::Outcome;
+use tool_model::{Call, Outcome};
 
 /// What became of a plan's steps, in the order in which they were written.
 #[derive(Debug, Clone, Serialize)]
@@ -39,6 +39,12 @@ pub struct StepReport {
     /// What was asked for, or the details of why it stopped the plan.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub output: Option<Outcome>,
+    /// The call whose result the output is, unless the output is a selection.
+    #[serde(skip)]
+    pub(crate) call: Option<Call>,
+    /// Whether the note names a field that the step looked for in vain.
+    #[serde(skip)]
+    pub(crate) missed_a_field: bool,
 }
 
 impl fmt::Display for StepReport {
@@ -69,7 +75,7 @@ pub enum Status {
 }
 
 impl Status {
-    pub(super) fn is_settled(self) -> bool {
+    pub(crate) fn is_settled(self) -> bool {
         matches!(self, Self::Done | Self::Skipped)
     }
 }

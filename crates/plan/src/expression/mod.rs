@@ -1,11 +1,16 @@
 //! JMESPath expressions, and the steps that they name.
 
-use std::cmp::Ordering;
-use std::collections::{BTreeMap, BTreeSet};
-use std::sync::{Arc, LazyLock};
+mod functions;
+mod missing;
 
-use jmespath::ast::{Ast, Comparator};
-use jmespath::{Context, ErrorReason, JmespathError, Rcvar, Runtime, Variable};
+use std::collections::{BTreeMap, BTreeSet};
+use std::slice;
+use std::sync::Arc;
+
+use jmespath::ast::Ast;
+use jmespath::{Rcvar, Variable};
+
+use functions::{COUNT_FLATTENED, COUNT_MADE, comparison_name};
 
 const MAX_BYTES: usize = 1000;
 /// The parser recurses on each of these, so their number bounds its stack.
@@ -16,15 +21,30 @@ const MAX_COPIES: usize = 256;
 const MAX_SLICE_STEP: u32 = 1 << 20;
 
 /// The values that an expression can name.
-pub(super) type Scope = BTreeMap<String, Rcvar>;
+pub(crate) type Scope = BTreeMap<String, Rcvar>;
 
 /// Where a scope keeps the exact text of a step's result. No id has a space, so none collides.
-pub(super) fn text_key(id: &str) -> String {
+pub(crate) fn text_key(id: &str) -> String {
     format!("text of {id}")
 }
 
+/// Why an expression gave no value.
+pub(crate) enum Fault {
+    /// It found nothing, or met a value of the wrong type.
+    Wrong(String),
+    /// It would have made values past the size limit.
+    TooLarge(String),
+}
+
+impl From<Fault> for String {
+    fn from(fault: Fault) -> Self {
+        let (Fault::Wrong(message) | Fault::TooLarge(message)) = fault;
+        message
+    }
+}
+
 #[derive(Debug)]
-pub(super) struct Expression {
+pub(crate) struct Expression {
     pub source: String,
     /// What it reads from the scope: step ids, `item` and `inputs`.
     pub names: BTreeSet<String>,
@@ -32,7 +52,7 @@ pub(super) struct Expression {
 }
 
 impl Expression {
-    pub(super) fn parse(source: &str) -> Result<Self, String> {
+    pub(crate) fn parse(source: &str) -> Result<Self, String> {
         let source = source.trim();
         let operators = source.matches(['(', '[', '{', '!', '&', '|', '.', '*', '<', '>', '=']);
         if source.len() > MAX_BYTES || operators.count() > MAX_OPERATORS {
@@ -57,60 +77,50 @@ impl Expression {
         Ok(Self { source, names, ast })
     }
 
-    pub(super) fn evaluate(&self, scope: &Scope) -> Result<Rcvar, String> {
-        let root = Arc::new(Variable::Object(scope.clone()));
-        jmespath::interpret(&root, &self.ast, &mut Context::new(&self.source, &RUNTIME)).map_err(
-            |error| match error.reason {
-                ErrorReason::Parse(why) => format!("\"{}\": {why}", self.source),
-                ErrorReason::Runtime(why) => format!("\"{}\": {why}", self.source),
-            },
-        )
+    /// Its value. Null is a fault: it is what a misspelt field gives, and that must neither reach
+    /// a tool nor pass a review.
+    pub(crate) fn require(&self, scope: &Scope) -> Result<Rcvar, Fault> {
+        let value = functions::evaluate(&self.source, &self.ast, &[root(scope)])
+            .map(|mut values| values.remove(0));
+        let fault = match value {
+            Ok(value) if !value.is_null() => return Ok(value),
+            Ok(_) => format!("\"{}\" found nothing", self.source),
+            Err(Fault::Wrong(fault)) => fault,
+            Err(too_large) => return Err(too_large),
+        };
+        let shapes = || {
+            let known = self.names.iter().filter_map(|name| {
+                let shape = missing::shape(slice::from_ref(scope.get(name)?))?;
+                Some(format!("; `{name}` is {shape}"))
+            });
+            known.collect()
+        };
+        let help = self
+            .missing_field(scope)
+            .map_or_else(shapes, |field| format!(": {field}"));
+        Err(Fault::Wrong(fault + &help))
     }
 
-    /// Like [`evaluate`](Self::evaluate), but null is a fault. It is what a misspelt field gives,
-    /// and that must neither reach a tool nor pass a review.
-    pub(super) fn require(&self, scope: &Scope) -> Result<Rcvar, String> {
-        let value = self.evaluate(scope)?;
-        if !value.is_null() {
-            return Ok(value);
-        }
-        let known = self
-            .names
-            .iter()
-            .filter_map(|name| scope.get_key_value(name));
-        let shapes = known.map(|(name, value)| format!("; `{name}` is {}", shape(value)));
-        let shapes: String = shapes.collect();
-        Err(format!("\"{}\" found nothing{shapes}", self.source))
-    }
-}
-
-/// Enough of a value's form to correct a reference to it.
-fn shape(value: &Variable) -> String {
-    const SHOWN_KEYS: usize = 40;
-    match value {
-        Variable::Object(fields) => {
-            let mut keys: Vec<_> = fields.keys().take(SHOWN_KEYS).map(String::as_str).collect();
-            keys.extend((fields.len() > SHOWN_KEYS).then_some("…"));
-            format!("{{{}}}", keys.join(", "))
-        }
-        Variable::Array(items) => match items.first() {
-            Some(first) => format!("a list of {}, the first {}", items.len(), shape(first)),
-            None => "an empty list".into(),
-        },
-        Variable::Null => "null".into(),
-        other => format!("a {}", other.get_type()),
+    /// Names a field that it asks for and that is nowhere, with the fields that are there.
+    pub(crate) fn missing_field(&self, scope: &Scope) -> Option<String> {
+        missing::missing_field(&self.ast, &[root(scope)])
     }
 }
 
-/// Checks a node, collects the names that it reads from the scope, and puts our own comparisons
-/// in. `at_root` says that it is applied to the scope. Gives how many times it may repeat its data.
+fn root(scope: &Scope) -> Rcvar {
+    Arc::new(Variable::Object(scope.clone()))
+}
+
+/// Checks a node, collects the names that it reads from the scope, and puts in our own comparisons
+/// and counts of size. `at_root` says that it is applied to the scope. Gives how many times it may
+/// repeat its data.
 fn prepare(node: &mut Ast, at_root: bool, names: &mut BTreeSet<String>) -> Result<usize, String> {
     let mut sum = |nodes: Vec<&mut Ast>| {
         nodes.into_iter().try_fold(0, |copies: usize, node| {
             Ok::<_, String>(copies.saturating_add(prepare(node, at_root, names)?))
         })
     };
-    Ok(match node {
+    let copies = match node {
         Ast::Field { name, .. } => {
             names.extend(at_root.then(|| name.clone()));
             1
@@ -150,7 +160,7 @@ fn prepare(node: &mut Ast, at_root: bool, names: &mut BTreeSet<String>) -> Resul
             *node = Ast::Field { offset, name };
             1
         }
-        Ast::Function { name, .. } if RUNTIME.get_function(name).is_none() => {
+        Ast::Function { name, .. } if !functions::exists(name) => {
             return Err(format!("JMESPath has no function {name}()"));
         }
         Ast::Function { name, args, .. } if name == "map" => {
@@ -183,67 +193,23 @@ fn prepare(node: &mut Ast, at_root: bool, names: &mut BTreeSet<String>) -> Resul
             };
             copies / 2
         }
-    })
-}
-
-fn comparison_name(comparator: &Comparator, strict: bool) -> String {
-    format!("{comparator:?} {strict}")
-}
-
-/// The library compares numbers as floats, which takes neighbouring 64-bit ids for equal, and finds
-/// nothing when dates are ordered. Ours is exact, and orders strings too.
-static RUNTIME: LazyLock<Runtime> = LazyLock::new(|| {
-    use Comparator::*;
-    let mut runtime = Runtime::new();
-    runtime.register_builtin_functions();
-    for comparator in [
-        Equal,
-        NotEqual,
-        LessThan,
-        LessThanEqual,
-        GreaterThan,
-        GreaterThanEqual,
-    ] {
-        for strict in [true, false] {
-            let name = comparison_name(&comparator, strict);
-            let comparator = comparator.clone();
-            let function = move |args: &[Rcvar], context: &mut Context<'_>| {
-                let (left, right) = (&*args[0], &*args[1]);
-                match compare(&comparator, left, right) {
-                    Some(answer) => Ok(Arc::new(Variable::Bool(answer))),
-                    // In a filter, a row without the field is just not a match.
-                    None if !strict => Ok(Arc::new(Variable::Null)),
-                    None => {
-                        let (left, right) = (left.get_type(), right.get_type());
-                        let why = format!("cannot compare {left} with {right}");
-                        Err(JmespathError::from_ctx(context, ErrorReason::Parse(why)))
-                    }
-                }
-            };
-            runtime.register_function(&name, Box::new(function));
-        }
-    }
-    runtime
-});
-
-fn compare(comparator: &Comparator, left: &Variable, right: &Variable) -> Option<bool> {
-    let order = match (left, right) {
-        (Variable::Number(left), Variable::Number(right)) => {
-            match left.as_i128().zip(right.as_i128()) {
-                Some((left, right)) => Some(left.cmp(&right)),
-                None => left.as_f64().partial_cmp(&right.as_f64()),
-            }
-        }
-        (Variable::String(left), Variable::String(right)) => Some(left.cmp(right)),
-        _ => None,
     };
-    let equal = || order.map_or_else(|| left == right, Ordering::is_eq);
-    match comparator {
-        Comparator::Equal => Some(equal()),
-        Comparator::NotEqual => Some(!equal()),
-        Comparator::LessThan => order.map(Ordering::is_lt),
-        Comparator::LessThanEqual => order.map(Ordering::is_le),
-        Comparator::GreaterThan => order.map(Ordering::is_gt),
-        Comparator::GreaterThanEqual => order.map(Ordering::is_ge),
+    match node {
+        Ast::Flatten { node: list, .. } => pass_through(COUNT_FLATTENED, list),
+        Ast::MultiList { .. } | Ast::MultiHash { .. } | Ast::Projection { .. } => {
+            pass_through(COUNT_MADE, node);
+        }
+        _ => {}
     }
+    Ok(copies)
+}
+
+/// Makes `node` the argument of `function`.
+fn pass_through(function: &str, node: &mut Ast) {
+    let argument = std::mem::replace(node, Ast::Identity { offset: 0 });
+    *node = Ast::Function {
+        offset: 0,
+        name: function.into(),
+        args: vec![argument],
+    };
 }

@@ -1,0 +1,226 @@
+//! The functions that expressions call: the library's, bounded by the size of what they make, and
+//! exact comparisons.
+
+use std::cell::Cell;
+use std::cmp::Ordering;
+use std::io;
+use std::sync::{Arc, LazyLock};
+
+use jmespath::ast::{Ast, Comparator};
+use jmespath::{Context, ErrorReason, JmespathError, Rcvar, Runtime, Variable};
+
+use super::Fault;
+
+/// The most bytes that one evaluation may make, counting what it makes along the way.
+const MAX_MADE_BYTES: usize = 64 << 20;
+/// What a list, an object or a string takes beside its contents.
+const VALUE_BYTES: usize = 32;
+
+// The parser gives no function a name with a space, so a plan cannot call these itself.
+/// Counts its argument, a new list or object, and gives it back.
+pub(super) const COUNT_MADE: &str = "count made";
+/// Counts the list that flattening its argument will make, and gives the argument back.
+pub(super) const COUNT_FLATTENED: &str = "count flattened";
+
+const BUILT_IN: &str = "abs avg ceil contains ends_with floor join keys length map max max_by \
+    merge min min_by not_null reverse sort sort_by starts_with sum to_array to_number to_string \
+    type values";
+
+thread_local! {
+    /// What this thread's evaluation may still make, or `None` once it has asked for more. The
+    /// library gives a function no other place for state.
+    static ROOM: Cell<Option<usize>> = const { Cell::new(None) };
+}
+
+type Answer = Result<Rcvar, JmespathError>;
+
+static LIBRARY: LazyLock<Runtime> = LazyLock::new(|| {
+    let mut runtime = Runtime::new();
+    runtime.register_builtin_functions();
+    runtime
+});
+
+static RUNTIME: LazyLock<Runtime> = LazyLock::new(|| {
+    use Comparator::*;
+    let mut runtime = Runtime::new();
+    for name in BUILT_IN.split(' ') {
+        let function =
+            move |args: &[Rcvar], context: &mut Context<'_>| bounded(name, args, context);
+        runtime.register_function(name, Box::new(function));
+    }
+    for (name, size) in [
+        (COUNT_MADE, own_size as fn(&_) -> _),
+        (COUNT_FLATTENED, flattened_size),
+    ] {
+        let function = move |args: &[Rcvar], context: &mut Context<'_>| {
+            take(size(&args[0]), context).map(|()| args[0].clone())
+        };
+        runtime.register_function(name, Box::new(function));
+    }
+    for comparator in [
+        Equal,
+        NotEqual,
+        LessThan,
+        LessThanEqual,
+        GreaterThan,
+        GreaterThanEqual,
+    ] {
+        for strict in [true, false] {
+            let name = comparison_name(&comparator, strict);
+            let comparator = comparator.clone();
+            let function = move |args: &[Rcvar], context: &mut Context<'_>| {
+                comparison(&comparator, strict, args, context)
+            };
+            runtime.register_function(&name, Box::new(function));
+        }
+    }
+    runtime
+});
+
+pub(super) fn exists(name: &str) -> bool {
+    RUNTIME.get_function(name).is_some()
+}
+
+/// Applies `node`, a part of the expression `source`, to each of `values`.
+pub(super) fn evaluate(source: &str, node: &Ast, values: &[Rcvar]) -> Result<Vec<Rcvar>, Fault> {
+    ROOM.set(Some(MAX_MADE_BYTES));
+    let mut context = Context::new(source, &RUNTIME);
+    let results = values
+        .iter()
+        .map(|value| jmespath::interpret(value, node, &mut context));
+    results
+        .collect::<Result<_, _>>()
+        .map_err(|error| match error.reason {
+            _ if ROOM.get().is_none() => Fault::TooLarge(format!(
+                "an expression makes values past the size limit of {} MiB: select less",
+                MAX_MADE_BYTES >> 20
+            )),
+            ErrorReason::Parse(why) => Fault::Wrong(format!("\"{source}\": {why}")),
+            ErrorReason::Runtime(why) => Fault::Wrong(format!("\"{source}\": {why}")),
+        })
+}
+
+fn take(bytes: usize, context: &Context<'_>) -> Result<(), JmespathError> {
+    ROOM.set(ROOM.get().and_then(|room| room.checked_sub(bytes)));
+    let full = || JmespathError::from_ctx(context, ErrorReason::Parse("too large".into()));
+    ROOM.get().map(drop).ok_or_else(full)
+}
+
+/// `join` and `to_string` can make far more than they are given, so they are measured beforehand.
+/// No other function's result is larger than its arguments.
+fn bounded(name: &str, args: &[Rcvar], context: &mut Context<'_>) -> Answer {
+    let length = |value: &Rcvar| value.as_string().map_or(0, String::len);
+    let foreseen = match (name, args) {
+        ("join", [glue, list]) => list.as_array().map(|items| {
+            let glue = length(glue).saturating_mul(items.len().saturating_sub(1));
+            items.iter().map(length).fold(glue, usize::saturating_add)
+        }),
+        ("to_string", [value]) if !value.is_string() => Some(json_size(value)),
+        _ => None,
+    };
+    take(foreseen.unwrap_or(0), context)?;
+    let function = LIBRARY
+        .get_function(name)
+        .expect("the name is a built-in one");
+    let result = function.evaluate(args, context)?;
+    if foreseen.is_none() && !args.iter().any(|arg| Arc::ptr_eq(arg, &result)) {
+        take(own_size(&result), context)?;
+        // The other functions that give a list share its items with their argument.
+        if let ("keys", Some(keys)) = (name, result.as_array()) {
+            take(keys.iter().map(|key| own_size(key)).sum(), context)?;
+        }
+    }
+    Ok(result)
+}
+
+/// The bytes of a value without those of its items, which it shares with other values.
+fn own_size(value: &Variable) -> usize {
+    match value {
+        Variable::String(text) => VALUE_BYTES + text.len(),
+        Variable::Array(items) => VALUE_BYTES + size_of_val(items.as_slice()),
+        Variable::Object(fields) => fields.keys().map(|key| VALUE_BYTES + key.len()).sum(),
+        _ => 0,
+    }
+}
+
+fn flattened_size(value: &Variable) -> usize {
+    let lists = value
+        .as_array()
+        .into_iter()
+        .flatten()
+        .filter(|item| item.is_array());
+    lists
+        .map(|list| own_size(list))
+        .fold(own_size(value), usize::saturating_add)
+}
+
+/// The length of a value as JSON. Counting stops once it is past the limit.
+fn json_size(value: &Variable) -> usize {
+    struct Counter(usize);
+    impl io::Write for Counter {
+        fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+            self.0 += bytes.len();
+            Ok(if self.0 > MAX_MADE_BYTES {
+                0
+            } else {
+                bytes.len()
+            })
+        }
+        fn flush(&mut self) -> io::Result<()> {
+            Ok(())
+        }
+    }
+    let mut counter = Counter(0);
+    let _ = serde_json::to_writer(&mut counter, value);
+    counter.0
+}
+
+pub(super) fn comparison_name(comparator: &Comparator, strict: bool) -> String {
+    format!("{comparator:?} {strict}")
+}
+
+/// The library compares numbers as floats, which takes neighbouring 64-bit ids for equal, and finds
+/// nothing when dates are ordered. Ours is exact, and orders strings too.
+fn comparison(
+    comparator: &Comparator,
+    strict: bool,
+    args: &[Rcvar],
+    context: &Context<'_>,
+) -> Answer {
+    let (left, right) = (&*args[0], &*args[1]);
+    match compare(comparator, left, right) {
+        Some(answer) => Ok(Arc::new(Variable::Bool(answer))),
+        // In a filter, a row without the field is just not a match.
+        None if !strict => Ok(Arc::new(Variable::Null)),
+        None => {
+            let why = format!(
+                "cannot compare {} with {}",
+                left.get_type(),
+                right.get_type()
+            );
+            Err(JmespathError::from_ctx(context, ErrorReason::Parse(why)))
+        }
+    }
+}
+
+fn compare(comparator: &Comparator, left: &Variable, right: &Variable) -> Option<bool> {
+    let order = match (left, right) {
+        (Variable::Number(left), Variable::Number(right)) => {
+            match left.as_i128().zip(right.as_i128()) {
+                Some((left, right)) => Some(left.cmp(&right)),
+                None => left.as_f64().partial_cmp(&right.as_f64()),
+            }
+        }
+        (Variable::String(left), Variable::String(right)) => Some(left.cmp(right)),
+        _ => None,
+    };
+    let equal = || order.map_or_else(|| left == right, Ordering::is_eq);
+    match comparator {
+        Comparator::Equal => Some(equal()),
+        Comparator::NotEqual => Some(!equal()),
+        Comparator::LessThan => order.map(Ordering::is_lt),
+        Comparator::LessThanEqual => order.map(Ordering::is_le),
+        Comparator::GreaterThan => order.map(Ordering::is_gt),
+        Comparator::GreaterThanEqual => order.map(Ordering::is_ge),
+    }
+}
