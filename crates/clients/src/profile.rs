@@ -18,6 +18,7 @@ impl Client {
                 profile.own_prompt = 11_184;
                 (profile.defers_tools, profile.lists_names) = (true, true);
                 profile.cut = cut(50_000, 2_000, 0);
+                profile.shows_structured = true;
                 profile.hook = true;
                 profile.startup_timeout = Duration::from_secs(30);
                 profile.falls_back_to_initialize = true;
@@ -36,7 +37,7 @@ impl Client {
                 profile.own_prompt = 6_688;
                 profile.cut = cut(51_200, 51_200, 0);
             }
-            Self::ClaudeDesktop | Self::Cursor | Self::VsCode => {}
+            Self::ClaudeDesktop | Self::Cursor | Self::VsCode => profile.has_hidden_switches = true,
         }
         profile
     }

@@ -16,6 +16,10 @@ pub struct ClientProfile {
     pub lists_names: bool,
     /// The tokens that it adds to each definition.
     pub tokens_per_tool: usize,
+    /// Whether it shows a result's `structuredContent` in place of its text.
+    pub shows_structured: bool,
+    /// Whether its user can switch tools off where we cannot see, so that we must list them all.
+    pub has_hidden_switches: bool,
     /// How it cuts a long result, if it does.
     pub cut: Option<Cut>,
     /// Whether it asks its user before it runs a tool, by rules that name tools.
@@ -38,6 +42,8 @@ impl Default for ClientProfile {
             defers_tools: false,
             lists_names: false,
             tokens_per_tool: 0,
+            shows_structured: false,
+            has_hidden_switches: false,
             cut: None,
             has_approvals: false,
             hook: false,

@@ -1,18 +1,22 @@
 //! What the stack saves: on a list of tools, on recorded sessions, and on live traffic.
 
 mod bill;
+mod client;
 mod lines;
 mod meter;
 mod player;
 mod recording;
 mod replay;
 mod session;
+mod timeline;
+mod values;
 
 pub use bill::{Billed, SHORTEST_CACHED_PROMPT, bill};
 pub use lines::JsonLines;
-pub use meter::{Meter, ProxyMetrics, Summary};
+pub use meter::{Meter, ProxyMetrics, Summary, Totals};
 pub(crate) use player::Player;
 pub use player::{Detours, Transcript};
 pub use recording::Recording;
 pub use replay::{Connected, Replayed, replay};
 pub use session::{Session, SessionError, Step};
+pub use timeline::Timeline;

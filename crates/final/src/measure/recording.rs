@@ -1,10 +1,10 @@
 //! Writing down a session as it happens.
 
-use std::sync::atomic::{AtomicUsize, Ordering};
+use std::hash::{BuildHasher, RandomState};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::SystemTime;
 
-use tool_model::{Call, Error, Outcome, Tool, Toolbox, Tools};
+use tool_model::{Call, Error, Outcome, Role, Tool, Toolbox, Tools};
 
 use crate::{Session, Step};
 
@@ -31,10 +31,23 @@ impl Recording {
         })
     }
 
-    /// Give this each call that the model makes: a search ends in the stack, unseen from beneath.
+    /// Give this each call that the model makes, with the tool that it names. A search ends in the
+    /// stack, and so cannot be seen from beneath.
+    pub fn note_call(&self, tool: &Tool, call: &Call) {
+        if tool.role() == Some(Role::FindTools) {
+            self.note_query(call);
+        }
+    }
+
+    /// Like [`note_call`](Self::note_call), for a caller that knows a search only by its name.
     pub fn note_search(&self, call: &Call) {
-        let is_search = call.name.trim_start_matches("whittle_") == "find_tools";
-        if let Some(query) = call.arguments["query"].as_str().filter(|_| is_search) {
+        if call.name.trim_start_matches("whittle_") == "find_tools" {
+            self.note_query(call);
+        }
+    }
+
+    fn note_query(&self, call: &Call) {
+        if let Some(query) = call.arguments["query"].as_str() {
             let mut notes = self.notes();
             notes.bytes += query.len();
             notes.searches.push(query.into());
@@ -43,15 +56,8 @@ impl Recording {
 
     /// Takes what has been recorded so far as one session.
     pub fn take_session(&self, task: &str, answer: &str) -> Session {
-        static TAKEN: AtomicUsize = AtomicUsize::new(0);
-        let (process, number) = (std::process::id(), TAKEN.fetch_add(1, Ordering::Relaxed));
         let steps = std::mem::take(&mut *self.notes()).steps;
-        Session::new(
-            format!("{}-{process}-{number}", unix_time()),
-            task,
-            steps,
-            answer,
-        )
+        Session::new(new_id(), task, steps, answer)
     }
 
     /// About how much it holds.
@@ -62,6 +68,15 @@ impl Recording {
     fn notes(&self) -> MutexGuard<'_, Notes> {
         self.notes.lock().unwrap_or_else(PoisonError::into_inner)
     }
+}
+
+/// A name for a conversation, which no other in the same file will have.
+pub(crate) fn new_id() -> String {
+    format!(
+        "{}-{:08x}",
+        unix_time(),
+        RandomState::new().hash_one(()) as u32
+    )
 }
 
 pub(crate) fn unix_time() -> u64 {
@@ -96,5 +111,9 @@ impl Toolbox for Recording {
 
     async fn describe(&self, name: &str) -> Result<Option<Tool>, Error> {
         self.servers.describe(name).await
+    }
+
+    async fn for_model(&self, call: &Call, outcome: Outcome) -> Outcome {
+        self.servers.for_model(call, outcome).await
     }
 }

@@ -1,12 +1,11 @@
 //! The stored form of a recorded session.
 
-use std::collections::HashSet;
-use std::sync::LazyLock;
-
-use regex::Regex;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use tool_model::Outcome;
+
+use super::timeline::Entry;
+use super::values::Values;
 
 const FORMAT_VERSION: u64 = 1;
 
@@ -25,6 +24,9 @@ pub struct Session {
     /// The model's answer. A proxy leaves it empty.
     #[serde(default)]
     pub answer: String,
+    /// All that happened around the calls, which only a client's own log tells.
+    #[serde(skip)]
+    pub(super) timeline: Option<Vec<Entry>>,
 }
 
 /// One call of a [`Session`].
@@ -58,26 +60,21 @@ pub struct SessionError {
 impl Session {
     /// A session whose steps get their `used` values from what follows them.
     pub(crate) fn new(id: String, task: &str, mut steps: Vec<Step>, answer: &str) -> Self {
-        let mut known: HashSet<String> = values(task).map(String::from).collect();
+        let mut values = Values::default();
+        values.read(task);
         for step in &mut steps {
-            known.extend(argument_values(&step.arguments));
-            let text = step.result.text();
-            let first_seen = values(&text)
-                .map(String::from)
-                .filter(|v| known.insert(v.clone()));
-            step.used = first_seen.collect();
+            values.write_arguments(&step.arguments);
+            step.used = values.read(&step.result.text());
         }
-        let mut needed: HashSet<String> = values(answer).map(String::from).collect();
-        for step in steps.iter_mut().rev() {
-            step.used.retain(|value| needed.contains(value));
-            needed.extend(argument_values(&step.arguments));
-        }
+        values.write(answer);
+        values.keep_used(&mut steps);
         Self {
             version: FORMAT_VERSION,
             id,
             task: task.into(),
             steps,
             answer: answer.into(),
+            timeline: None,
         }
     }
 
@@ -105,29 +102,5 @@ impl Session {
             None => return Err(format!("it has no numeric `version`: {expected}")),
         }
         serde_json::from_value(record).map_err(|error| format!("{error}: {expected}"))
-    }
-}
-
-/// The values in `text` that a model could only have copied, never made up.
-fn values(text: &str) -> impl Iterator<Item = &str> {
-    static CANDIDATE: LazyLock<Regex> = LazyLock::new(|| {
-        Regex::new(r#"https?://[!#-&*-;=?-Z^_a-z~]+|[A-Za-z0-9][A-Za-z0-9_.-]*"#).expect("valid")
-    });
-    CANDIDATE
-        .find_iter(text)
-        .map(|found| {
-            found
-                .as_str()
-                .trim_end_matches(['.', ',', ';', ':', '-', '*'])
-        })
-        .filter(|v| v.contains("://") || (v.len() >= 5 && v.contains(|c: char| c.is_ascii_digit())))
-}
-
-fn argument_values(arguments: &Value) -> Vec<String> {
-    match arguments {
-        Value::Array(items) => items.iter().flat_map(argument_values).collect(),
-        Value::Object(fields) => fields.values().flat_map(argument_values).collect(),
-        Value::String(text) => values(text).map(String::from).collect(),
-        other => values(&other.to_string()).map(String::from).collect(),
     }
 }

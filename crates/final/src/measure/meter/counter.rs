@@ -2,12 +2,12 @@
 
 use std::io;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError, mpsc};
+use std::sync::{Arc, Mutex, MutexGuard, Once, PoisonError, mpsc};
 use std::time::Duration;
 
 use tool_model::{TokenCounter, Tokenizer, Tools};
 
-use super::{ProxyMetrics, Summary};
+use super::{ProxyMetrics, Summary, Totals};
 use crate::JsonLines;
 
 /// Past this much waiting text, replies go uncounted: neither they nor memory may give way.
@@ -18,26 +18,35 @@ const LAST_COUNTS: Duration = Duration::from_millis(1500);
 
 /// A call's reply, before and after the stages.
 pub(super) struct Reply {
-    pub(super) tool: String,
-    /// One text for each server call behind it: none for our own tools, many for a plan.
-    pub(super) before: Vec<String>,
+    /// Its line of the metrics, but for the tokens.
+    pub(super) line: ProxyMetrics,
+    /// One for each server call behind it: none for our own tools, many for a plan.
+    pub(super) before: Vec<Answer>,
     pub(super) after: String,
-    pub(super) latency: Duration,
-    pub(super) failed: bool,
+}
+
+/// What a server answered.
+pub(super) struct Answer {
+    pub(super) tool: String,
+    pub(super) text: String,
+    /// What the client would have shown of it by itself, if that is another text.
+    pub(super) direct: Option<String>,
 }
 
 impl Reply {
     fn is_changed(&self) -> bool {
-        !matches!(&self.before[..], [only] if *only == self.after)
+        !matches!(&self.before[..], [only] if only.text == self.after)
     }
 
     fn bytes(&self) -> usize {
-        size_of::<Self>() + self.after.len() + self.before.iter().map(String::len).sum::<usize>()
+        let bytes =
+            |answer: &Answer| answer.text.len() + answer.direct.as_ref().map_or(0, String::len);
+        size_of::<Self>() + self.after.len() + self.before.iter().map(bytes).sum::<usize>()
     }
 }
 
 enum Job {
-    List(Tools, Tools, Duration),
+    List(ProxyMetrics, Tools, Tools),
     Reply(Reply),
     Report(mpsc::Sender<()>),
 }
@@ -47,6 +56,7 @@ pub(super) struct Counter {
     queue: mpsc::Sender<Job>,
     shared: Arc<Shared>,
     latest_list: Mutex<Option<(Tools, Tools)>>,
+    warned: Once,
 }
 
 struct Shared {
@@ -85,38 +95,45 @@ impl Counter {
             queue,
             shared,
             latest_list: Mutex::default(),
+            warned: Once::new(),
         }))
     }
 
-    /// Without a metrics file a list is counted at exit, so the tokenizer need not load before.
-    pub(super) fn listed(&self, before: Tools, after: Tools, latency: Duration) {
-        let is_same = |(_, latest): &(Tools, Tools)| Arc::ptr_eq(latest, &after);
-        let earlier = lock(&self.latest_list).replace((before.clone(), after.clone()));
-        if self.shared.metrics.is_some() && !earlier.as_ref().is_some_and(is_same) {
-            self.send(Job::List(before, after, latency));
+    pub(super) fn writes_metrics(&self) -> bool {
+        self.shared.metrics.is_some()
+    }
+
+    /// Without a metrics file, only the latest list is counted, at exit.
+    pub(super) fn listed(&self, line: ProxyMetrics, before: Tools, after: Tools) {
+        *lock(&self.latest_list) = Some((before.clone(), after.clone()));
+        if self.writes_metrics() {
+            self.send(Job::List(line, before, after));
         }
     }
 
     pub(super) fn replied(&self, reply: Reply) {
         let changed = reply.is_changed();
+        let has_room = self.shared.waiting_bytes.load(Relaxed) < MAX_WAITING_BYTES;
         let mut summary = lock(&self.shared.summary);
-        summary.calls += 1;
-        summary.changed += usize::from(changed);
+        summary.totals.calls += 1;
+        summary.totals.failed += u64::from(reply.line.failed);
+        summary.totals.changed += u64::from(changed);
+        summary.totals.uncounted += u64::from(changed && !has_room);
         drop(summary);
-        if !changed && self.shared.metrics.is_none() {
-            return;
-        }
-        if self.shared.waiting_bytes.load(Relaxed) < MAX_WAITING_BYTES {
+        if has_room && (changed || self.writes_metrics()) {
             self.shared.waiting_bytes.fetch_add(reply.bytes(), Relaxed);
             self.send(Job::Reply(reply));
-        } else if self.shared.metrics.is_some() {
-            static WARNED: std::sync::Once = std::sync::Once::new();
-            WARNED.call_once(|| {
+        } else if self.writes_metrics() {
+            self.warned.call_once(|| {
                 tracing::warn!(
                     "results come faster than they can be counted, so the metrics lack some"
                 )
             });
         }
+    }
+
+    pub(super) fn totals(&self) -> Totals {
+        lock(&self.shared.summary).totals
     }
 
     pub(super) fn finish(&self) -> Summary {
@@ -143,8 +160,9 @@ impl Counter {
 impl Shared {
     fn work(&self, job: Job, tokens: &mut TokenCounter) {
         match job {
-            Job::List(before, after, latency) => {
-                self.write(None, self.count_lists(&before, &after), latency, false);
+            Job::List(mut line, before, after) => {
+                (line.tokens_before, line.tokens_after) = self.count_lists(&before, &after);
+                self.write(&line);
             }
             Job::Reply(reply) => self.count_reply(reply, tokens),
             Job::Report(done) => drop(done),
@@ -160,29 +178,32 @@ impl Shared {
         let after = tokens.count(&reply.after);
         let mut before = after;
         if reply.is_changed() {
-            before = reply.before.iter().map(|text| tokens.count(text)).sum();
+            before = reply
+                .before
+                .iter()
+                .map(|answer| tokens.count(&answer.text))
+                .sum();
             let mut summary = lock(&self.summary);
             summary.counted += 1;
-            summary.before += before;
-            summary.after += after;
+            summary.totals.tokens_before += before as u64;
+            summary.totals.tokens_after += after as u64;
         }
+        let differs = reply.before.iter().any(|answer| answer.direct.is_some());
+        let direct = |answer: &Answer| tokens.count(answer.direct.as_ref().unwrap_or(&answer.text));
+        let tokens_direct = differs.then(|| reply.before.iter().map(direct).sum());
         self.waiting_bytes.fetch_sub(reply.bytes(), Relaxed);
-        self.write(
-            Some(reply.tool),
-            (before, after),
-            reply.latency,
-            reply.failed,
-        );
+        self.write(&ProxyMetrics {
+            tokens_before: before,
+            tokens_after: after,
+            tokens_direct,
+            ..reply.line
+        });
     }
 
-    fn write(&self, tool: Option<String>, tokens: (usize, usize), latency: Duration, failed: bool) {
-        let Some(metrics) = &self.metrics else { return };
-        let line = ProxyMetrics {
-            tool,
-            failed,
-            ..ProxyMetrics::list(tokens.0, tokens.1, latency)
-        };
-        if let Err(error) = metrics.append(&line) {
+    fn write(&self, line: &ProxyMetrics) {
+        if let Some(metrics) = &self.metrics
+            && let Err(error) = metrics.append(line)
+        {
             tracing::warn!("cannot write the metrics: {error}");
         }
     }

@@ -35,6 +35,9 @@ pub struct ProxyMetrics {
     /// What the lines of one conversation share. It is never a session id that grants access.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub session: Option<String>,
+    /// Tokens that the client would have shown without us, if that is not `tokens_before`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub tokens_direct: Option<usize>,
     /// Whether a client's hook wrote it. `tokens_before` is then what the client would have shown.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub hook: bool,
@@ -74,6 +77,7 @@ impl ProxyMetrics {
             client: None,
             user: None,
             session: None,
+            tokens_direct: None,
             hook: false,
         }
     }

@@ -9,9 +9,9 @@ use std::io;
 use std::path::Path;
 use std::sync::{Arc, Mutex, PoisonError, Weak};
 
-use tool_model::{Tokenizer, Toolbox, grouped, saved_percent};
+use tool_model::{ClientProfile, Tokenizer, Toolbox, grouped, saved_percent};
 
-use crate::{JsonLines, Settings, Stage};
+use crate::{JsonLines, Pipeline, Settings, Stage};
 use counter::Counter;
 pub use metrics::ProxyMetrics;
 use taps::{Above, Recorder};
@@ -43,21 +43,40 @@ impl Meter {
         })
     }
 
-    /// One client's stack, metered. Its session is written when it is dropped.
+    /// Like [`watch`](Self::watch), for an unknown client and a pipeline of its own.
     pub fn stack(
         &self,
         servers: Arc<dyn Toolbox>,
         settings: &Settings,
         stages: &[Stage],
     ) -> Arc<dyn Toolbox> {
+        self.watch(
+            &Pipeline::new(settings, stages),
+            servers,
+            &ClientProfile::default(),
+        )
+    }
+
+    /// One client's stack from `pipeline`, metered. Its session is written when it is dropped.
+    pub fn watch(
+        &self,
+        pipeline: &Pipeline,
+        servers: Arc<dyn Toolbox>,
+        client: &ClientProfile,
+    ) -> Arc<dyn Toolbox> {
         let (counter, sessions) = (self.counter.clone(), self.sessions.clone());
-        let client = Arc::new(Above::new(servers, settings, stages, counter, sessions));
+        let client = Arc::new(Above::new(pipeline, servers, client, counter, sessions));
         if let Some(recorder) = &client.recorder {
             let mut recorded = self.recorded.lock().unwrap_or_else(PoisonError::into_inner);
             recorded.retain(|recorder| recorder.strong_count() > 0);
             recorded.push(Arc::downgrade(recorder));
         }
         client
+    }
+
+    /// The counts so far. It waits for nothing, so the latest replies' tokens may be missing.
+    pub fn totals(&self) -> Totals {
+        self.counter.totals()
     }
 
     /// Writes the open sessions, and waits a moment for the last counts.
@@ -70,18 +89,33 @@ impl Meter {
     }
 }
 
+/// What a meter has counted since it started. Each count only grows.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Totals {
+    /// Calls that were answered.
+    pub calls: u64,
+    /// Calls that failed.
+    pub failed: u64,
+    /// Replies that a stage changed or wrote.
+    pub changed: u64,
+    /// Changed replies that came too fast to count.
+    pub uncounted: u64,
+    /// Tokens of the changed replies, as the servers sent them.
+    pub tokens_before: u64,
+    /// Tokens of the changed replies, as the clients got them.
+    pub tokens_after: u64,
+}
+
 /// What a proxy saved, for a person to read.
 #[derive(Debug, Clone, Default)]
 pub struct Summary {
     tokenizer: Tokenizer,
     /// Before and after, for the latest list.
     definitions: Option<(usize, usize)>,
-    calls: usize,
-    changed: usize,
-    /// How many of the changed replies are in the two sums.
+    totals: Totals,
+    /// How many of the changed replies are in the totals' tokens.
     counted: usize,
-    before: usize,
-    after: usize,
 }
 
 impl fmt::Display for Summary {
@@ -102,17 +136,22 @@ impl fmt::Display for Summary {
                 change(before, after)
             )?;
         }
-        let unchanged = grouped(self.calls - self.changed);
-        write!(
-            f,
-            "results: {unchanged} of {} unchanged",
-            grouped(self.calls)
-        )?;
+        let Totals {
+            calls,
+            changed,
+            tokens_before,
+            tokens_after,
+            ..
+        } = self.totals;
+        let [calls, changed, before, after] =
+            [calls, changed, tokens_before, tokens_after].map(|count| count as usize);
+        let unchanged = grouped(calls - changed);
+        write!(f, "results: {unchanged} of {} unchanged", grouped(calls))?;
         if self.counted > 0 {
-            write!(f, ", the others {}", change(self.before, self.after))?;
+            write!(f, ", the others {}", change(before, after))?;
         }
-        if self.counted < self.changed {
-            let uncounted = grouped(self.changed - self.counted);
+        if self.counted < changed {
+            let uncounted = grouped(changed - self.counted);
             write!(f, ", without {uncounted} that came too fast to count")?;
         }
         if self.definitions.is_some() || self.counted > 0 {

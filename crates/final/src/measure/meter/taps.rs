@@ -1,23 +1,22 @@
 //! The two toolboxes, one above a stack and one beneath it, that see a reply before and after.
 
-use std::any::Any;
 use std::sync::{Arc, Mutex, PoisonError};
 use std::time::Instant;
 
-use tool_model::{Call, Error, Outcome, Tool, Toolbox, Tools};
+use tool_model::{Call, ClientProfile, Derived, Error, Outcome, Tool, Toolbox, Tools};
 
-use super::counter::{Counter, Reply};
-use crate::{JsonLines, Recording, Settings, Stack, Stage};
+use super::ProxyMetrics;
+use super::counter::{Answer, Counter, Reply};
+use crate::measure::client;
+use crate::measure::recording::new_id;
+use crate::{JsonLines, Pipeline, Recording, Stack};
 
 /// A client that stays for days is recorded as several sessions of about this size.
 const MAX_SESSION_BYTES: usize = 8 << 20;
 
-/// Rides down the stack as a call's context, and collects what the servers answer.
-struct Receipt {
-    wire_context: Option<Arc<dyn Any + Send + Sync>>,
-    /// The tool and the text of each answer.
-    answers: Mutex<Vec<(String, String)>>,
-}
+/// Travels down the stack with a call, and collects what the servers answer.
+#[derive(Clone, Default)]
+struct Receipt(Arc<Mutex<Vec<Answer>>>);
 
 /// One client's session, and the file that it goes to.
 pub(super) struct Recorder {
@@ -43,14 +42,18 @@ pub(super) struct Above {
     stack: Stack,
     servers: Arc<dyn Toolbox>,
     counter: Arc<Counter>,
+    client: &'static str,
+    session: String,
+    /// A list is counted once, however often the client asks for it.
+    counted_list: Derived<()>,
     pub(super) recorder: Option<Arc<Recorder>>,
 }
 
 impl Above {
     pub(super) fn new(
+        pipeline: &Pipeline,
         servers: Arc<dyn Toolbox>,
-        settings: &Settings,
-        stages: &[Stage],
+        client: &ClientProfile,
         counter: Arc<Counter>,
         sessions: Option<Arc<JsonLines>>,
     ) -> Self {
@@ -61,16 +64,29 @@ impl Above {
                 writing: Mutex::default(),
             })
         });
-        let beneath = match &recorder {
-            Some(recorder) => Beneath(recorder.recording.clone()),
-            None => Beneath(servers.clone()),
+        let beneath = Beneath {
+            servers: match &recorder {
+                Some(recorder) => recorder.recording.clone(),
+                None => servers.clone(),
+            },
+            client: counter.writes_metrics().then_some(*client),
         };
-        let stack = Stack::with_stages(Arc::new(beneath), settings, stages);
         Self {
-            stack,
+            stack: pipeline.stack(Arc::new(beneath), client),
             servers,
             counter,
+            client: client.name,
+            session: new_id(),
+            counted_list: Derived::default(),
             recorder,
+        }
+    }
+
+    fn signed(&self, line: ProxyMetrics) -> ProxyMetrics {
+        ProxyMetrics {
+            client: (!self.client.is_empty()).then(|| self.client.into()),
+            session: Some(self.session.clone()),
+            ..line
         }
     }
 }
@@ -96,40 +112,36 @@ impl Toolbox for Above {
         let started = Instant::now();
         let after = self.stack.list().await?;
         let before = self.servers.list().await?;
-        self.counter
-            .listed(before, after.clone(), started.elapsed());
+        self.counted_list.get(&after, |after| {
+            let line = self.signed(ProxyMetrics::list(0, 0, started.elapsed()));
+            self.counter.listed(line, before, after.clone());
+        });
         Ok(after)
     }
 
-    async fn call(&self, mut call: Call) -> Result<Outcome, Error> {
+    async fn call(&self, call: Call) -> Result<Outcome, Error> {
         let (started, mut tool) = (Instant::now(), call.name.clone());
+        let user = call.caller().and_then(|caller| caller.user.clone());
         if let Some(recorder) = &self.recorder {
             if recorder.recording.bytes() > MAX_SESSION_BYTES {
                 recorder.write_session();
             }
             recorder.recording.note_search(&call);
         }
-        let receipt = Arc::new(Receipt {
-            wire_context: call.context.take(),
-            answers: Mutex::default(),
-        });
-        call.context = Some(receipt.clone());
-        let answer = self.stack.call(call).await;
+        let receipt = Receipt::default();
+        let answer = self.stack.call(call.with(receipt.clone())).await;
 
-        let mut answers = receipt
-            .answers
-            .lock()
-            .unwrap_or_else(PoisonError::into_inner);
+        let before = std::mem::take(&mut *receipt.0.lock().unwrap_or_else(PoisonError::into_inner));
         // `call_tool` is reported under the name of the tool that it ran.
-        if let [(only, _)] = &mut answers[..] {
-            tool = std::mem::take(only);
+        if let [only] = &before[..] {
+            tool.clone_from(&only.tool);
         }
+        let failed = answer.as_ref().map_or(true, Outcome::failed);
+        let line = self.signed(ProxyMetrics::call(tool, 0, 0, started.elapsed(), failed));
         self.counter.replied(Reply {
-            tool,
-            before: answers.drain(..).map(|(_, text)| text).collect(),
+            line: ProxyMetrics { user, ..line },
+            before,
             after: text_of(&answer),
-            latency: started.elapsed(),
-            failed: answer.as_ref().map_or(true, Outcome::failed),
         });
         answer
     }
@@ -137,32 +149,44 @@ impl Toolbox for Above {
     async fn describe(&self, name: &str) -> Result<Option<Tool>, Error> {
         self.stack.describe(name).await
     }
+
+    async fn for_model(&self, call: &Call, outcome: Outcome) -> Outcome {
+        self.stack.for_model(call, outcome).await
+    }
 }
 
-struct Beneath(Arc<dyn Toolbox>);
+struct Beneath {
+    servers: Arc<dyn Toolbox>,
+    /// The client, if the metrics need what it would have shown by itself.
+    client: Option<ClientProfile>,
+}
 
 #[async_trait::async_trait]
 impl Toolbox for Beneath {
     async fn list(&self) -> Result<Tools, Error> {
-        self.0.list().await
+        self.servers.list().await
     }
 
-    async fn call(&self, mut call: Call) -> Result<Outcome, Error> {
-        let Some(Ok(receipt)) = call.context.clone().map(Arc::downcast::<Receipt>) else {
-            return self.0.call(call).await;
+    async fn call(&self, call: Call) -> Result<Outcome, Error> {
+        let Some(receipt) = call.extensions.get::<Receipt>().cloned() else {
+            return self.servers.call(call).await;
         };
-        call.context = receipt.wire_context.clone();
         let tool = call.name.clone();
-        let answer = self.0.call(call).await;
-        let mut answers = receipt
-            .answers
-            .lock()
-            .unwrap_or_else(PoisonError::into_inner);
-        answers.push((tool, text_of(&answer)));
+        let answer = self.servers.call(call).await;
+        let text = text_of(&answer);
+        let shown = (self.client.as_ref().zip(answer.as_ref().ok()))
+            .map(|(profile, outcome)| client::shows(profile, outcome));
+        let direct = shown.filter(|shown| *shown != text).map(String::from);
+        let mut answers = receipt.0.lock().unwrap_or_else(PoisonError::into_inner);
+        answers.push(Answer { tool, text, direct });
         answer
     }
 
     async fn describe(&self, name: &str) -> Result<Option<Tool>, Error> {
-        self.0.describe(name).await
+        self.servers.describe(name).await
+    }
+
+    async fn for_model(&self, call: &Call, outcome: Outcome) -> Outcome {
+        self.servers.for_model(call, outcome).await
     }
 }
