@@ -2,6 +2,7 @@
 
 mod client;
 mod hook;
+mod logs;
 mod places;
 mod profile;
 mod reader;
@@ -10,6 +11,7 @@ mod setup;
 
 pub use client::Client;
 pub use hook::hook;
+pub use logs::{LogError, read_logs};
 pub use places::metrics_file;
 pub use reader::{Reader, can_share_results};
 pub use rules::keep_rules;

@@ -1,0 +1,104 @@
+//! Codex's log: the items of the conversation, and an event for each MCP call.
+//!
+//! The model mostly calls tools from JavaScript, and sees only what that prints. So a result
+//! counts only if the output that follows it shows it.
+
+use serde_json::Value;
+use stack::Timeline;
+use tool_model::{Call, Outcome};
+
+use super::{Format, OUR_SERVER, outcome, text_of};
+
+/// An output shows a result if it holds this many of its first bytes. Codex may cut the middle.
+const TELLING_BYTES: usize = 200;
+
+#[derive(Default)]
+pub(super) struct Log {
+    /// Whether the latest item was the model's, so that its next one is part of the same reply.
+    is_replying: bool,
+    /// The results that no output has shown yet.
+    results: Vec<(Call, Outcome)>,
+}
+
+impl Format for Log {
+    const SIGNS: &[&str] = &["\"McpToolCall\"", "\"mcp_tool_call_end\""];
+
+    fn is_compaction(line: &Value) -> bool {
+        line["type"] == "compacted"
+    }
+
+    fn read(&mut self, line: &Value, timeline: &mut Timeline) {
+        let item = &line["payload"];
+        match (line["type"].as_str(), item["type"].as_str()) {
+            (Some("event_msg"), Some("item_completed"))
+                if item["item"]["type"] == "McpToolCall" =>
+            {
+                self.keep_result(&item["item"], &item["item"]["result"]);
+            }
+            // Older releases.
+            (Some("event_msg"), Some("mcp_tool_call_end")) => {
+                self.keep_result(&item["invocation"], &item["result"]["Ok"]);
+            }
+            (Some("response_item"), Some("message")) if item["role"] == "assistant" => {
+                self.write(&item["content"], timeline);
+            }
+            (Some("response_item"), Some("message")) if item["role"] == "user" => {
+                self.is_replying = false;
+                timeline.input(&text_of(&item["content"]));
+            }
+            (Some("response_item"), Some("function_call")) => {
+                self.write(&item["arguments"], timeline)
+            }
+            (Some("response_item"), Some("custom_tool_call")) => {
+                self.write(&item["input"], timeline)
+            }
+            (Some("response_item"), Some("function_call_output" | "custom_tool_call_output")) => {
+                self.is_replying = false;
+                self.read_output(&text_of(&item["output"]), timeline);
+            }
+            _ => {}
+        }
+    }
+}
+
+impl Log {
+    fn write(&mut self, content: &Value, timeline: &mut Timeline) {
+        if !std::mem::replace(&mut self.is_replying, true) {
+            timeline.request();
+            self.results.clear();
+        }
+        timeline.output(&text_of(content));
+    }
+
+    fn keep_result(&mut self, call: &Value, result: &Value) {
+        let (server, tool) = (text_of(&call["server"]), text_of(&call["tool"]));
+        let mut text = text_of(&result["content"]);
+        // The log holds a large result as the JSON of the whole, with its middle cut out.
+        if let Ok(whole) = serde_json::from_str::<Value>(&text)
+            && whole["content"][0]["type"] == "text"
+        {
+            text = text_of(&whole["content"]);
+        }
+        if server != OUR_SERVER && !text.is_empty() {
+            let call = Call::new(format!("{server}__{tool}"), call["arguments"].clone());
+            self.results
+                .push((call, outcome(text, result["isError"] == true)));
+        }
+    }
+
+    fn read_output(&mut self, output: &str, timeline: &mut Timeline) {
+        let is_shown = |(_, result): &mut (Call, Outcome)| {
+            let text = result.text();
+            let start = &text[..text.floor_char_boundary(TELLING_BYTES)];
+            let quoted = Value::from(start).to_string();
+            output.contains(start) || output.contains(&quoted[1..quoted.len() - 1])
+        };
+        let shown: Vec<_> = self.results.extract_if(.., is_shown).collect();
+        if shown.is_empty() {
+            timeline.input(output);
+        }
+        for (call, result) in shown {
+            timeline.result(call, result);
+        }
+    }
+}
