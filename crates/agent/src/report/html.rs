@@ -3,7 +3,7 @@
 use maud::{DOCTYPE, Markup, PreEscaped, html};
 
 use super::chart::{Line, chart};
-use super::measures::{Measure, PROXY, RUNS};
+use super::measures::{self, Measure, PROXY, RUNS};
 use super::{Report, Section, grouped_by};
 
 /// As many as `style.css` has colours for.
@@ -18,6 +18,8 @@ pub(super) fn page(report: &Report) -> Markup {
     let left_out = series.len().saturating_sub(MAX_SERIES);
     series.truncate(MAX_SERIES);
     let proxy = [("proxy".to_owned(), report.proxy_calls().collect::<Vec<_>>())];
+    let savings = report.savings();
+    let saved = [("saved".to_owned(), savings.iter().collect())];
     html! {
         (DOCTYPE)
         html lang="en" {
@@ -31,6 +33,14 @@ pub(super) fn page(report: &Report) -> Markup {
             body {
                 h1 { "mcp-whittle report" }
                 p.note { (period.label(first)) " to " (period.label(last)) " UTC, by " (period.name) }
+                @if let Some([verdict, basis]) = report.headline() {
+                    p.verdict { (verdict) }
+                    p.note { (basis) }
+                    div.saving {
+                        (charts(report, &measures::savings(), &saved, |saving| saving.time))
+                        div { @for section in report.saving_sections() { (table(&section)) } }
+                    }
+                }
                 @if !series.is_empty() {
                     h2 { "Runs" }
                     ul.legend {
@@ -47,7 +57,7 @@ pub(super) fn page(report: &Report) -> Markup {
                     h2 { "Proxy" }
                     (charts(report, PROXY, &proxy, |call| call.time))
                 }
-                @for section in report.sections() { (table(&section)) }
+                @for section in report.trend_sections() { (table(&section)) }
                 @for note in report.notes() { p.note { (note) } }
             }
         }

@@ -5,6 +5,7 @@
 use stack::ProxyMetrics;
 use tool_model::grouped;
 
+use super::savings::Saving;
 use crate::Metrics;
 
 pub(super) struct Measure<T> {
@@ -35,6 +36,7 @@ impl Unit {
             Self::Milliseconds if value > 0.0 && value < 10.0 => format!("{value:.1} ms"),
             Self::Milliseconds if value < 1000.0 => format!("{value:.0} ms"),
             Self::Milliseconds => format!("{:.1} s", value / 1000.0),
+            Self::Dollars if value < 0.0 => format!("-${:.4}", -value),
             Self::Dollars => format!("${value:.4}"),
         }
     }
@@ -132,6 +134,22 @@ pub(super) const PROXY: &[Measure<ProxyMetrics>] = &[
         percentile(calls, 99, |call| call.latency_ms)
     }),
 ];
+
+pub(super) fn savings<'a>() -> [Measure<Saving<'a>>; 4] {
+    [
+        Measure::new("conversations", Unit::Count, count),
+        Measure::new("calls", Unit::Count, |all| {
+            Some(sum(all, |one| one.calls as f64))
+        }),
+        Measure::new("extra requests", Unit::Count, |all| {
+            Some(sum(all, |one| one.extra_requests as f64))
+        }),
+        Measure::<Saving>::new("saved", Unit::Dollars, |all| {
+            Some(sum(all, |one| one.dollars))
+        })
+        .charted("Money saved"),
+    ]
+}
 
 pub(super) const LISTS: &[Measure<ProxyMetrics>] = &[
     Measure::new("lists", Unit::Count, count),

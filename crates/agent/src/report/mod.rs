@@ -1,8 +1,9 @@
-//! Trends in a metrics file, by model and prompt version.
+//! What metrics files show: the saving in money, and trends by model, prompt version and tool.
 
 mod chart;
 mod html;
 mod measures;
+mod savings;
 
 use std::collections::BTreeMap;
 use std::fmt;
@@ -10,9 +11,11 @@ use std::fmt;
 use jiff::Timestamp;
 use serde_json::Value;
 use stack::ProxyMetrics;
-use tool_model::Table;
+use tool_model::{ClientProfile, Table, grouped, printable};
 
 use self::measures::{Measure, PROXY, RUNS};
+use self::savings::Saving;
+use crate::Price;
 use crate::metrics::{self, Metrics};
 use crate::roster::SCRIPTED;
 
@@ -26,6 +29,9 @@ const MAX_TOOLS: usize = 15;
 pub struct Report {
     runs: Vec<Metrics>,
     proxy: Vec<ProxyMetrics>,
+    /// The model whose prices turn the saving into money.
+    prices: Option<(String, Price)>,
+    clients: Vec<ClientProfile>,
 }
 
 /// Why a text is not a metrics file.
@@ -69,6 +75,55 @@ impl Report {
         }
     }
 
+    /// Adds the lines of another file.
+    pub fn merge(&mut self, other: Self) {
+        self.runs.extend(other.runs);
+        self.proxy.extend(other.proxy);
+    }
+
+    /// Keeps the lines of the last `days` days, and says whether there are any.
+    pub fn keep_last(&mut self, days: u64) -> bool {
+        let now = Timestamp::now().as_second().unsigned_abs();
+        let first = now.saturating_sub(days.saturating_mul(DAY));
+        self.runs.retain(|run| run.time >= first);
+        self.proxy.retain(|line| line.time >= first);
+        self.times().next().is_some()
+    }
+
+    /// Leads with the saving in money: at the `price` of `model`, and against what each of the
+    /// `clients` would have sent by itself.
+    pub fn price_with(&mut self, model: &str, price: Price, clients: Vec<ClientProfile>) {
+        self.prices = Some((printable(model), price));
+        self.clients = clients;
+    }
+
+    fn savings(&self) -> Vec<Saving<'_>> {
+        let priced = |(_, price): &(_, Price)| savings::savings(&self.proxy, &self.clients, price);
+        self.prices.as_ref().map(priced).unwrap_or_default()
+    }
+
+    /// The saving in one sentence, and what it rests on in another.
+    fn headline(&self) -> Option<[String; 2]> {
+        let (savings, (model, _)) = (self.savings(), self.prices.as_ref()?);
+        let dollars: f64 = savings.iter().map(|one| one.dollars).sum();
+        let calls = grouped(savings.iter().map(|one| one.calls).sum());
+        let extra = grouped(savings.iter().map(|one| one.extra_requests).sum());
+        let amount = match dollars.abs() {
+            small @ ..0.1 => format!("${small:.4}"),
+            amount => format!("${amount:.2}"),
+        };
+        let verdict = if dollars > 0.0 {
+            format!("mcp-whittle saved about {amount}.")
+        } else {
+            format!("mcp-whittle did not pay: it cost about {amount} more than it saved.")
+        };
+        let basis = format!(
+            "Calls: {calls}. Extra requests, which are paid for in that figure: {extra}. \
+             Prices are those of {model}, with a prompt cache."
+        );
+        (!savings.is_empty()).then_some([verdict, basis])
+    }
+
     fn add(&mut self, line: &str) -> Result<(), String> {
         let expected = "each line must be one record, as `--metrics` writes it";
         let record: Value = serde_json::from_str(line)
@@ -95,11 +150,12 @@ impl Report {
                 "its `time` is not in whole seconds since 1970: {expected}"
             ));
         }
-        match is_run {
-            true => serde_json::from_value(record).map(|run| self.runs.push(run)),
-            false => serde_json::from_value(record).map(|line| self.proxy.push(line)),
-        }
-        .map_err(|error| format!("{error}: {expected}"))
+        let added = if is_run {
+            serde_json::from_value(record).map(|run| self.runs.push(run))
+        } else {
+            serde_json::from_value(record).map(|line| self.proxy.push(line))
+        };
+        added.map_err(|error| format!("{error}: {expected}"))
     }
 
     /// One page with charts, which loads nothing and runs nothing.
@@ -135,7 +191,33 @@ impl Report {
         grouped_by(&self.runs, |run| [&*run.model, &*run.prompt_version])
     }
 
-    fn sections(&self) -> Vec<Section> {
+    fn trend_sections(&self) -> Vec<Section> {
+        let mut sections = Vec::from(self.run_sections());
+        sections.extend(self.proxy_sections());
+        sections.retain(|section| !section.rows.is_empty());
+        sections
+    }
+
+    fn saving_sections(&self) -> Vec<Section> {
+        let (savings, measures) = (self.savings(), measures::savings());
+        let section = |label: &'static str, groups: BTreeMap<Option<&str>, Vec<_>>| {
+            let mut section = Section::new(&format!("Saving by {label}"), &[label], &measures);
+            for (name, savings) in groups {
+                section.row(&[name.unwrap_or("unknown")], &measures, &savings);
+            }
+            section
+        };
+        let mut sections = Vec::new();
+        if !savings.is_empty() {
+            sections.push(section("client", grouped_by(&savings, |one| one.client)));
+        }
+        if savings.iter().any(|one| one.user.is_some()) {
+            sections.push(section("user", grouped_by(&savings, |one| one.user)));
+        }
+        sections
+    }
+
+    fn run_sections(&self) -> [Section; 2] {
         let period = self.period();
         let by_period = format!("by {} (UTC)", period.name);
         let mut totals = Section::new(
@@ -154,7 +236,12 @@ impl Report {
                 trends.row(&[model, prompt, &period.label(start)], RUNS, &runs);
             }
         }
+        [totals, trends]
+    }
 
+    fn proxy_sections(&self) -> [Section; 3] {
+        let period = self.period();
+        let by_period = format!("by {} (UTC)", period.name);
         let mut proxy = Section::new(&format!("Proxy calls {by_period}"), &[period.name], PROXY);
         for (start, calls) in grouped_by(self.proxy_calls(), |call| period.start(call.time)) {
             proxy.row(&[&period.label(start)], PROXY, &calls);
@@ -184,10 +271,7 @@ impl Report {
         for (tool, calls) in by_tool.iter().take(MAX_TOOLS) {
             tools.row(&[tool], PROXY, calls);
         }
-        let sections = [totals, trends, proxy, tools, lists].into_iter();
-        sections
-            .filter(|section| !section.rows.is_empty())
-            .collect()
+        [proxy, tools, lists]
     }
 
     fn proxy_calls(&self) -> impl Iterator<Item = &ProxyMetrics> {
@@ -210,7 +294,15 @@ impl Report {
             ),
             (
                 !self.proxy.is_empty(),
-                "The proxy counts each list and result once, though a client resends them with every request.",
+                "The proxy's tables count each list and result once, as the server sent it, whatever the client would have deferred or cut.",
+            ),
+            (
+                self.prices.is_some() && self.proxy_calls().next().is_some(),
+                "The saving is an estimate that counts one request for each call. It leaves out the client's other requests, which resend the same results.",
+            ),
+            (
+                self.prices.is_some() && self.proxy_calls().any(|call| call.client.is_none()),
+                "An unknown client is taken to send every definition and whole results. If it does not, the saving is smaller.",
             ),
         ];
         notes
@@ -222,7 +314,14 @@ impl Report {
 
 impl fmt::Display for Report {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        for section in self.sections() {
+        if let Some([verdict, basis]) = self.headline() {
+            writeln!(f, "{verdict}\n{basis}\n")?;
+        }
+        for section in self
+            .saving_sections()
+            .into_iter()
+            .chain(self.trend_sections())
+        {
             let mut table = Table::new(&section.header);
             section.rows.iter().for_each(|row| table.row(row));
             writeln!(f, "{}\n{table}", section.title)?;
