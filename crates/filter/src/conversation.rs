@@ -1,9 +1,10 @@
 //! What one model has been shown so far.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::{HashMap, HashSet, VecDeque};
+use std::hash::{DefaultHasher, Hash, Hasher};
 use std::sync::Arc;
 
-use tool_model::{Tool, Tools, definitions_json};
+use tool_model::{Call, Tool, Tools, definitions_json};
 
 use crate::catalog::{Catalog, exceeds};
 
@@ -11,8 +12,11 @@ use crate::catalog::{Catalog, exceeds};
 /// its client shorten the history or start a new conversation.
 const CALLS_IN_SIGHT: usize = 20;
 
+/// How many held-back calls of stateless clients are remembered.
+const MOST_HELD_BACK: usize = 1_024;
+
 /// Which of the catalog's tools have been asked for.
-#[derive(Default)]
+#[derive(Clone, Default)]
 enum Focus {
     /// No message has been seen.
     #[default]
@@ -24,10 +28,11 @@ enum Focus {
 }
 
 /// A list as the model gets it, kept so that it stays the same `Arc`.
+#[derive(Clone)]
 struct Listing {
     catalog: Arc<Catalog>,
     tools: Tools,
-    names: HashSet<String>,
+    names: Arc<HashSet<String>>,
 }
 
 #[derive(Default)]
@@ -36,13 +41,24 @@ pub(crate) struct Conversation {
     listing: Option<Listing>,
     /// Each definition that a reply has given, and how many calls had been made by then.
     given: HashMap<String, (Tool, usize)>,
+    /// The hash of each stateless call that was answered with a write's rules.
+    held_back: VecDeque<u64>,
     calls: usize,
     misses: usize,
 }
 
 impl Conversation {
+    /// A conversation with the same list, in which no reply has given a definition.
+    pub(crate) fn without_replies(&self) -> Self {
+        Self {
+            focus: self.focus.clone(),
+            listing: self.listing.clone(),
+            ..Self::default()
+        }
+    }
+
     pub(crate) fn hides_tools(&self, catalog: &Catalog) -> bool {
-        catalog.is_searched() || matches!(self.focus, Focus::On(_))
+        catalog.hides_by_default() || matches!(self.focus, Focus::On(_))
     }
 
     /// Adds tools to the end of the list. The first call hides all the others.
@@ -55,7 +71,7 @@ impl Conversation {
         match &mut self.focus {
             Focus::On(_) if names.is_empty() => return,
             Focus::On(listed) => listed.extend(names),
-            Focus::Whole if !catalog.is_searched() => return,
+            Focus::Whole if !catalog.hides_by_default() => return,
             focus if is_worth_hiding(catalog, &seen) => *focus = Focus::On(names),
             focus => *focus = Focus::Whole,
         }
@@ -74,7 +90,7 @@ impl Conversation {
             let tools = self.tools_to_list(catalog);
             Listing {
                 catalog: catalog.clone(),
-                names: tools.iter().map(|tool| tool.name.clone()).collect(),
+                names: Arc::new(tools.iter().map(|tool| tool.name.clone()).collect()),
                 tools,
             }
         });
@@ -119,6 +135,40 @@ impl Conversation {
         self.given.insert(tool.name.clone(), given);
     }
 
+    /// Notes that a reply gives this definition, unless the model has it in sight already.
+    pub(crate) fn give(&mut self, catalog: &Arc<Catalog>, tool: &Tool) -> bool {
+        let is_new = !self.is_listed(catalog, &tool.name) && !self.is_in_sight(tool);
+        if is_new {
+            self.record_given(tool);
+        }
+        is_new
+    }
+
+    /// Notes that the reply to `call` gives its tool's rules, unless the model has had them.
+    pub(crate) fn show_rules(&mut self, catalog: &Arc<Catalog>, tool: &Tool, call: &Call) -> bool {
+        if self.is_listed(catalog, &tool.name) {
+            return false;
+        }
+        if !call.is_stateless() {
+            let was_given = self
+                .given
+                .get(&tool.name)
+                .is_some_and(|given| given.0 == *tool);
+            return !was_given && self.give(catalog, tool);
+        }
+        // A stateless client is known only by sending the very same call again.
+        let mut hasher = DefaultHasher::new();
+        (call.caller(), &call.name, &call.arguments).hash(&mut hasher);
+        let hash = hasher.finish();
+        if let Some(at) = self.held_back.iter().position(|&held| held == hash) {
+            self.held_back.remove(at);
+            return false;
+        }
+        self.held_back.truncate(MOST_HELD_BACK - 1);
+        self.held_back.push_front(hash);
+        true
+    }
+
     pub(crate) fn record_search(&mut self) {
         self.calls += 1;
     }
@@ -139,5 +189,5 @@ impl Conversation {
 fn is_worth_hiding(catalog: &Catalog, shown: &HashSet<String>) -> bool {
     let is_hidden = |tool: &&Tool| !shown.contains(&tool.name) && !catalog.is_always_listed(tool);
     let way_back = || definitions_json(&catalog.own_names().definitions(catalog)).len();
-    catalog.is_searched() || exceeds(catalog.tools().iter().filter(is_hidden), way_back())
+    catalog.hides_by_default() || exceeds(catalog.tools().iter().filter(is_hidden), way_back())
 }

@@ -5,10 +5,12 @@
 //!
 //! - A caller that knows the user's message gives it to [`Filter::focus`], which lists the groups
 //!   that [`choose_groups`] picks, or the tools that a [`Ranker`] puts first.
-//! - A proxy never sees the message. It lists `find_tools`, and the model searches for itself.
+//! - A proxy never sees the message. It lists an index of the tools' names, which the model calls
+//!   through `call_tool`, and `find_tools` for when a name is not enough.
+//! - A client that holds definitions back by itself gets every tool, and no second search.
 //!
-//! Hiding is not forbidding: a call to a hidden tool works, and counts as a miss. Only a tool
-//! that the [`Settings`] deny is out of reach.
+//! Hiding is not forbidding: a call to a hidden tool works, and counts as a miss. What the user
+//! denies is decided by the `policy` crate, beneath this stage.
 //!
 //! ```
 //! use std::sync::Arc;
@@ -38,46 +40,64 @@ mod catalog;
 mod conversation;
 mod groups;
 mod model;
-mod patterns;
 mod rank;
+mod rules;
 mod search;
 mod settings;
 mod words;
 
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
-use tool_model::{Call, Derived, Error, Outcome, Tool, Toolbox, Tools};
+use policy::Policy;
+use tool_model::{Call, Derived, Error, Indirect, ListCache, Outcome, Tool, Toolbox, Tools};
 
 use crate::catalog::Catalog;
 use crate::conversation::Conversation;
 pub use crate::groups::choose_groups;
 pub use crate::model::ModelError;
-pub use crate::rank::Ranker;
+pub use crate::rank::{Bm25, Ranker, bm25};
 pub use crate::settings::{Group, Mode, Settings};
 pub use crate::words::words;
 
 /// The signature of [`choose_groups`].
 pub type ChooseGroups = for<'a> fn(&str, &'a [Group]) -> Vec<&'a Group>;
 
+/// The work that filters with the same settings share: each list's index and ranker.
+#[derive(Clone, Default)]
+pub struct Cache(ListCache<Arc<Catalog>>);
+
 /// The stage. It remembers what one model has been shown, so give each conversation its own.
 pub struct Filter {
     inner: Arc<dyn Toolbox>,
     settings: Arc<Settings>,
     choose_groups: ChooseGroups,
+    shared: Cache,
     catalog: Derived<Arc<Catalog>>,
     conversation: Mutex<Conversation>,
 }
 
 impl Filter {
-    /// Wraps `inner`.
-    pub fn new(inner: Arc<dyn Toolbox>, settings: Settings) -> Self {
+    /// Wraps `inner`, in a policy of its own if the settings allow or deny tools.
+    pub fn new(mut inner: Arc<dyn Toolbox>, settings: Settings) -> Self {
+        let rules = settings.rules();
+        if rules.restricts() {
+            inner = Arc::new(Policy::new(inner, rules));
+        }
         Self {
             inner,
             settings: Arc::new(settings),
             choose_groups,
+            shared: Cache::default(),
             catalog: Derived::default(),
             conversation: Mutex::default(),
         }
+    }
+
+    /// Indexes a list only once among all the filters that have `cache`.
+    #[must_use]
+    pub fn sharing(mut self, cache: Cache) -> Self {
+        self.shared = cache;
+        self
     }
 
     /// Runs with another function in the place of [`choose_groups`].
@@ -99,7 +119,7 @@ impl Filter {
         let groups = (self.choose_groups)(message, &self.settings.groups);
         let names = if !groups.is_empty() {
             catalog.members(&groups)
-        } else if catalog.is_searched() {
+        } else if catalog.hides_by_default() {
             catalog.likely_for(message).await
         } else {
             // With no clear intent, a guess would cost more in misses than it saves.
@@ -137,8 +157,31 @@ impl Filter {
 
     async fn catalog(&self) -> Result<Arc<Catalog>, Error> {
         let tools = self.inner.list().await?;
-        let derive = |tools: &Tools| Arc::new(Catalog::new(tools, self.settings.clone()));
-        Ok(self.catalog.get(&tools, derive))
+        let settings = self.settings.clone();
+        let derive = move |tools: &Tools| Arc::new(Catalog::new(tools, settings));
+        let catalog = self.shared.0.get(&tools, derive);
+        Ok(self.catalog.get_async(&tools, catalog).await)
+    }
+
+    /// Runs a server's tool, whether it is listed or hidden.
+    async fn run(&self, catalog: &Arc<Catalog>, tool: &Tool, call: Call) -> Result<Outcome, Error> {
+        self.conversation().record_call(catalog, &tool.name);
+        if call.extensions.get::<Indirect>().is_some()
+            && let Some(rules) = search::rules_first(self, catalog, tool, &call)
+        {
+            return Ok(rules);
+        }
+        self.inner.call(call).await
+    }
+
+    /// Works with what the caller's model has been shown. For a stateless client that is only the
+    /// list, because the replies before may have gone to anyone.
+    fn remembering<T>(&self, call: &Call, work: impl FnOnce(&mut Conversation) -> T) -> T {
+        let mut conversation = self.conversation();
+        if call.is_stateless() {
+            return work(&mut conversation.without_replies());
+        }
+        work(&mut conversation)
     }
 
     fn conversation(&self) -> MutexGuard<'_, Conversation> {
@@ -157,15 +200,14 @@ impl Toolbox for Filter {
     async fn call(&self, call: Call) -> Result<Outcome, Error> {
         let catalog = self.catalog().await?;
         let hides_tools = self.conversation().hides_tools(&catalog);
-        if catalog.get(&call.name).is_some() {
-            self.conversation().record_call(&catalog, &call.name);
-            self.inner.call(call).await
-        } else if hides_tools {
+        // A client may still call one of our tools that we listed for it in the past.
+        let is_ours = catalog.has_relay() && catalog.own_names().role_of(&call.name).is_some();
+        if let Some(tool) = catalog.get(&call.name) {
+            self.run(&catalog, tool, call).await
+        } else if hides_tools || is_ours {
             search::answer(self, &catalog, call).await
-        } else if self.settings.restricts() {
-            Err(Error::UnknownTool(call.name))
         } else {
-            // With nothing hidden or denied, an unknown name is the server's to answer.
+            // With nothing hidden, an unknown name is for the policy or the server to answer.
             self.inner.call(call).await
         }
     }

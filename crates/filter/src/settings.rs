@@ -7,24 +7,30 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Deserializer};
 
-use crate::ModelError;
-use crate::model::Model;
+use tool_model::ClientProfile;
 
-/// Where a search starts to pay for its extra request. `just bench definitions` measures it.
+use crate::model::Model;
+use crate::{Bm25, ModelError};
+
+// `just bench definitions` measures these sizes by the bill.
 const SEARCH_ABOVE_BYTES: usize = 12_000;
+/// A client that we know has one proxy for each server, and their definitions add up.
+const SEARCH_ABOVE_BYTES_IN_A_CLIENT: usize = 4_000;
+const INDEX_MAX_BYTES: usize = 12_000;
 
 /// The `[filter]` table of `whittle.toml`.
 ///
-/// Tools are named by patterns, in any letter case, where `*` stands for any text. A pattern
-/// with no server in it also matches `server__tool`.
+/// Tools are named by [`Patterns`](tool_model::Patterns).
 #[derive(Debug, Clone, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 #[non_exhaustive]
 pub struct Settings {
     /// Whether tools are listed or searched for.
     pub mode: Mode,
-    /// [`Mode::Auto`] searches a catalog whose definitions take more bytes than this.
+    /// [`Mode::Auto`] hides a catalog's definitions when they take more bytes than this.
     pub search_above_bytes: usize,
+    /// The most room for the index that [`Mode::Auto`] lists in their place. With 0, it lists none.
+    pub index_max_bytes: usize,
     /// A sentence-embedding model: its name on the hub, or its folder. It takes effect once
     /// [`load_model`](Self::load_model) has run.
     pub model: Option<String>,
@@ -37,6 +43,15 @@ pub struct Settings {
     /// Tools that are listed together, in order of name.
     #[serde(deserialize_with = "named_groups")]
     pub groups: Vec<Group>,
+    /// Whether a search must leave the list as it is, so that a provider's cache survives. Found
+    /// tools are then reached through `call_tool`, in a small catalog too.
+    #[serde(skip)]
+    pub fixed_list: bool,
+    /// How a tool is scored for a word.
+    #[serde(skip)]
+    pub bm25: Bm25,
+    #[serde(skip)]
+    pub(crate) client_defers: bool,
     #[serde(skip)]
     pub(crate) loaded: Option<Arc<Model>>,
 }
@@ -46,11 +61,15 @@ impl Default for Settings {
         Self {
             mode: Mode::default(),
             search_above_bytes: SEARCH_ABOVE_BYTES,
+            index_max_bytes: INDEX_MAX_BYTES,
             model: None,
             allow: None,
             deny: Vec::new(),
             pin: Vec::new(),
             groups: Vec::new(),
+            fixed_list: false,
+            bm25: Bm25::default(),
+            client_defers: false,
             loaded: None,
         }
     }
@@ -77,9 +96,18 @@ impl Settings {
         }
     }
 
-    /// Whether any tool could be out of reach.
-    pub(crate) fn restricts(&self) -> bool {
-        self.allow.is_some() || !self.deny.is_empty()
+    /// Fits [`Mode::Auto`] to what this client does by itself.
+    pub fn fit(&mut self, client: &ClientProfile) {
+        self.client_defers = client.defers_tools && self.mode == Mode::Auto;
+        if !client.name.is_empty() && self.search_above_bytes == SEARCH_ABOVE_BYTES {
+            self.search_above_bytes = SEARCH_ABOVE_BYTES_IN_A_CLIENT;
+        }
+    }
+
+    pub(crate) fn rules(&self) -> policy::Rules {
+        let mut rules = policy::Rules::default();
+        (rules.allow, rules.deny) = (self.allow.clone(), self.deny.clone());
+        rules
     }
 }
 
@@ -88,7 +116,7 @@ impl Settings {
 #[serde(try_from = "String")]
 #[non_exhaustive]
 pub enum Mode {
-    /// List a small catalog, and search a large one.
+    /// List a small catalog whole, a larger one as an index, and search the largest.
     #[default]
     Auto,
     /// List every tool that is not denied, whatever the message.

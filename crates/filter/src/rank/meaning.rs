@@ -7,7 +7,6 @@ use tool_model::Tool;
 
 use super::lexicon::LEXICON;
 use super::{best_first, text};
-use crate::catalog::server_of;
 use crate::model::{Model, ModelError, Vector};
 use crate::words::{is_unspaced, split_identifier};
 
@@ -78,13 +77,14 @@ impl Meaning {
 
         let mut servers: HashMap<&str, Vec<&Vector>> = HashMap::new();
         for (tool, vector) in tools.iter().zip(&own) {
-            servers.entry(server_of(tool)).or_default().push(vector);
+            servers
+                .entry(tool.server_name().unwrap_or_default())
+                .or_default()
+                .push(vector);
         }
         let centres: HashMap<_, _> = servers.into_iter().map(|(s, v)| (s, mean(v))).collect();
-        let pulled = tools
-            .iter()
-            .zip(&own)
-            .map(|(tool, own)| match server_of(tool) {
+        let pulled = tools.iter().zip(&own).map(|(tool, own)| {
+            match tool.server_name().unwrap_or_default() {
                 // A pull that every tool feels would tell none apart.
                 _ if centres.len() == 1 => own.clone(),
                 server => {
@@ -95,7 +95,8 @@ impl Meaning {
                             .collect(),
                     )
                 }
-            });
+            }
+        });
         Ok(self.vectors.get_or_init(|| pulled.collect()))
     }
 

@@ -1,17 +1,35 @@
 //! Ranking tools for a query: by the words that they share, and with a model also by meaning.
 
+pub mod bm25;
+mod index;
 mod lexicon;
 mod meaning;
-mod spelling;
 mod terms;
 mod text;
 
 use tool_model::{Tool, Tools};
 
+use self::index::WordIndex;
 use self::meaning::Meaning;
-use self::spelling::Index;
 use crate::Settings;
-use crate::patterns::permitted;
+
+/// The functions of [`bm25`], or others in their place.
+#[derive(Debug, Clone, Copy)]
+pub struct Bm25 {
+    /// In place of [`bm25::weigh_occurrence`].
+    pub weigh_occurrence: fn(f32, f32, f32) -> f32,
+    /// In place of [`bm25::score_word`].
+    pub score_word: fn(f32, usize, usize) -> f32,
+}
+
+impl Default for Bm25 {
+    fn default() -> Self {
+        Self {
+            weigh_occurrence: bm25::weigh_occurrence,
+            score_word: bm25::score_word,
+        }
+    }
+}
 
 /// A tool that a query found.
 #[derive(Clone, Copy)]
@@ -36,20 +54,20 @@ pub(crate) struct Match<'a> {
 /// ```
 pub struct Ranker {
     tools: Tools,
-    spelling: Index,
+    words: WordIndex,
     meaning: Option<Meaning>,
 }
 
 impl Ranker {
     /// Indexes the tools that `settings` do not deny, with their model if it has been loaded.
     pub fn new(tools: impl Into<Tools>, settings: &Settings) -> Self {
-        Self::of_permitted(&permitted(&tools.into(), settings), settings)
+        Self::of_permitted(&settings.rules().apply(&tools.into()), settings)
     }
 
     pub(crate) fn of_permitted(tools: &Tools, settings: &Settings) -> Self {
         Self {
             tools: tools.clone(),
-            spelling: Index::new(tools),
+            words: WordIndex::new(tools, settings.bm25),
             meaning: settings.loaded.clone().map(Meaning::new),
         }
     }
@@ -62,7 +80,7 @@ impl Ranker {
 
     pub(crate) async fn matches(&self, query: &str, most: usize) -> Vec<Match<'_>> {
         let query = query.trim();
-        let mut scores = self.spelling.scores(query);
+        let mut scores = self.words.scores(query);
         if let Some(meaning) = self.meaning.as_ref().filter(|_| !query.is_empty()) {
             match meaning.blend(&self.tools, query, &scores).await {
                 Ok(blended) => scores = blended,
@@ -71,7 +89,7 @@ impl Ranker {
         }
         let top = scores.iter().copied().fold(0.0, f32::max);
         for (score, tool) in scores.iter_mut().zip(self.tools.iter()) {
-            if tool.added_by_stage {
+            if tool.is_ours() || tool.is_app_only() {
                 *score = 0.0;
             } else if tool.name == query {
                 *score = top + 1.0;

@@ -50,9 +50,10 @@ impl Vocabulary {
 
     pub(super) fn read(&mut self, text: &str) -> Terms {
         // An accent may have been typed as a character of its own.
-        let text = match text.is_ascii() {
-            true => Cow::Borrowed(text),
-            false => Cow::Owned(text.nfkc().collect()),
+        let text = if text.is_ascii() {
+            Cow::Borrowed(text)
+        } else {
+            Cow::Owned(text.nfkc().collect())
         };
         let mut terms = Terms::default();
         let spellings = text.split(|c: char| !c.is_alphanumeric() && c != '_' && c != '-');

@@ -3,13 +3,13 @@
 use std::sync::Arc;
 
 use serde_json::{Value, json};
-use tool_model::{Call, Outcome, Tool};
+use tool_model::{Call, Outcome, Patterns, Tool};
 
+use super::named::{Named, named};
 use super::{overview, signature};
 use crate::Filter;
-use crate::catalog::{Catalog, server_of};
+use crate::catalog::Catalog;
 use crate::conversation::Conversation;
-use crate::patterns::Patterns;
 use crate::rank::Match;
 
 /// How many matches a reply gives.
@@ -29,53 +29,61 @@ pub(super) async fn answer(filter: &Filter, catalog: &Arc<Catalog>, call: &Call)
         _ => return Outcome::failure("Give `query` as a string: a task, or a tool's name."),
     };
     filter.conversation().record_search();
-    if let Some(tools) = named_tools(catalog, query) {
-        return Outcome::success(originals(&mut filter.conversation(), catalog, &tools));
-    }
-    let matches = catalog.search(query, MOST_MATCHES).await;
-    let conversation = &mut filter.conversation();
-    if !catalog.is_searched() {
-        return Outcome::success(add_to_list(conversation, catalog, &matches));
-    }
-    let parts = [
-        definitions(conversation, catalog, &matches),
-        members(catalog, query).unwrap_or_default(),
-    ];
-    Outcome::success(match parts.join("\n").trim() {
+    let named = named(catalog, query);
+    let task = if named.tools.is_empty() {
+        query
+    } else {
+        &named.rest
+    };
+    let ranker;
+    let matches = if task.is_empty() {
+        Vec::new()
+    } else {
+        ranker = catalog.ranker().await;
+        ranker.matches(task, MOST_MATCHES).await
+    };
+    let reply = filter.remembering(call, |conversation| {
+        let described = describe(conversation, catalog, &named);
+        if !catalog.has_relay() && named.tools.is_empty() {
+            return add_to_list(conversation, catalog, &matches);
+        }
+        let is_other = |found: &Match| named.tools.iter().all(|t| t.name != found.tool.name);
+        let others: Vec<_> = matches.into_iter().filter(is_other).collect();
+        let parts = [
+            described,
+            definitions(conversation, catalog, &others),
+            members(catalog, query).unwrap_or_default(),
+        ];
+        parts.join("\n")
+    });
+    Outcome::success(match reply.trim() {
         "" if query.is_empty() => overview::all_servers(catalog),
         "" => "No match. Try other words, or an empty query to list the servers.".into(),
         reply => reply.to_owned(),
     })
 }
 
-/// The tools, if the query is nothing but their names.
-fn named_tools<'a>(catalog: &'a Catalog, query: &str) -> Option<Vec<&'a Tool>> {
-    if let Some(tool) = catalog.get(query) {
-        return Some(vec![tool]);
-    }
-    let mut tools: Vec<&Tool> = Vec::new();
-    for name in query.split(',') {
-        let tool = catalog.get(name.trim().trim_matches(['`', '"']))?;
-        if !tools.iter().any(|listed| listed.name == tool.name) {
-            tools.push(tool);
-        }
-    }
-    Some(tools)
-}
-
-/// Each tool as its server defined it: the way back from all that the stages left out.
-fn originals(conversation: &mut Conversation, catalog: &Arc<Catalog>, tools: &[&Tool]) -> String {
-    if !catalog.is_searched() {
+/// Every tool that the query names. One that is named alone comes as its server defined it, which
+/// is the way back from all that the stages left out.
+fn describe(conversation: &mut Conversation, catalog: &Arc<Catalog>, named: &Named) -> String {
+    let tools = &named.tools;
+    if !catalog.has_relay() && !tools.is_empty() {
         conversation.show(catalog, tools.iter().map(|t| t.name.clone()).collect());
     }
-    let lines = tools.iter().map(|tool| {
+    let mut reply = String::new();
+    for tool in tools {
         conversation.record_given(tool);
-        let mut original = tool.original().clone();
-        // They are for a client to draw, and may be pages of base64.
-        original.other.shift_remove("icons");
-        json!(original).to_string()
-    });
-    lines.collect::<Vec<_>>().join("\n")
+        let is_alone = tools.len() == 1;
+        reply += &signature::definition(if is_alone { tool.original() } else { tool });
+        if let Some(schema) = tool.original().output_schema().filter(|_| is_alone) {
+            reply += &format!("\noutputSchema: {schema}");
+        }
+        reply += "\n\n";
+    }
+    if !tools.is_empty() && !named.unknown.is_empty() {
+        reply += &format!("No tool is named {}.", named.unknown.join(" or "));
+    }
+    reply
 }
 
 /// The best matches in full, and the others by name.
@@ -85,9 +93,10 @@ fn definitions(conversation: &mut Conversation, catalog: &Arc<Catalog>, found: &
     for (place, &Match { tool, share }) in found.iter().enumerate() {
         let is_best = place == 0;
         if conversation.is_listed(catalog, &tool.name) || conversation.is_in_sight(tool) {
-            known.push(match is_best {
-                true => signature::outline(tool),
-                false => tool.name.clone(),
+            known.push(if is_best {
+                signature::outline(tool)
+            } else {
+                tool.name.clone()
             });
             continue;
         }
@@ -114,8 +123,8 @@ fn members(catalog: &Catalog, query: &str) -> Option<String> {
     let is_query = |name: &str| !name.is_empty() && name.eq_ignore_ascii_case(query);
     let group = catalog.groups().iter().find(|group| is_query(&group.name));
     let group = Patterns::new(group.iter().flat_map(|group| &group.tools));
-    let is_member = |tool: &&Tool| is_query(server_of(tool)) || group.matches(tool);
-    let members = catalog.tools().iter().filter(is_member);
+    let is_member = |tool: &&Tool| tool.server_name().is_some_and(is_query) || group.matches(tool);
+    let members = catalog.offered().filter(is_member);
     let names: Vec<_> = members.map(|tool| tool.name.as_str()).collect();
     let listed = names[..names.len().min(MOST_NAMES)].join(", ");
     match names.len().saturating_sub(MOST_NAMES) {
@@ -127,7 +136,7 @@ fn members(catalog: &Catalog, query: &str) -> Option<String> {
 
 /// For a small catalog: lists the close matches, or every tool if none of them is hidden.
 fn add_to_list(conversation: &mut Conversation, catalog: &Arc<Catalog>, found: &[Match]) -> String {
-    let names = catalog.tools().iter().map(|tool| tool.name.clone());
+    let names = catalog.offered().map(|tool| tool.name.clone());
     let hidden: Vec<_> = names
         .filter(|n| !conversation.is_listed(catalog, n))
         .collect();

@@ -1,7 +1,8 @@
 //! The tools that lead to the hidden ones: `find_tools`, `call_tool` and `call_read_only`.
 
-mod arguments;
 mod find;
+mod index;
+mod named;
 mod overview;
 mod relay;
 mod signature;
@@ -9,10 +10,12 @@ mod signature;
 use std::sync::Arc;
 
 use serde_json::json;
-use tool_model::{Call, Error, Outcome, Tool, unused_name};
+use tool_model::{Call, Error, Outcome, Role, Tool, unused_name};
 
 use crate::Filter;
 use crate::catalog::Catalog;
+pub(crate) use index::Index;
+pub(crate) use relay::rules_first;
 
 /// What our tools are called, since a server may have taken the usual names.
 pub(crate) struct OwnNames {
@@ -32,45 +35,76 @@ impl OwnNames {
 
     /// Our tools for this catalog. Every request pays for each word of them.
     pub(crate) fn definitions(&self, catalog: &Catalog) -> Vec<Tool> {
-        let Self { find, call, read } = self;
-        let own = |name: &str, description: &str, schema, read_only| {
-            let mut tool = Tool::new(name, description, schema).with_read_only(read_only);
-            tool.added_by_stage = true;
-            tool
+        let find = |description: &str| {
+            let schema = json!({"type": "object", "properties": {"query": {"type": "string"}}});
+            let tool = Tool::new(&self.find, description.trim_end(), schema);
+            tool.with_read_only(true).with_role(Role::FindTools)
         };
-        let query = json!({"type": "object", "properties": {"query": {"type": "string"}}});
-        if !catalog.is_searched() {
+        let relay = |name: &str, description: &str, role| {
+            // Some providers close an object that is not said to be open.
+            let arguments = json!({"type": "object", "additionalProperties": true});
+            let schema = json!({
+                "type": "object",
+                "properties": {"name": {"type": "string"}, "arguments": arguments},
+                "required": ["name"],
+            });
+            let tool = Tool::new(name, description, schema).with_role(role);
+            tool.with_read_only(role == Role::CallReadOnly)
+        };
+        if !catalog.has_relay() {
             // What it finds joins the list, so a small catalog needs no tool to call through.
-            return vec![own(find, "Get more tools.", query, true)];
+            return vec![find("Get more tools.")];
         }
-        let target = json!({
-            "type": "object",
-            "properties": {"name": {"type": "string"}, "arguments": {"type": "object"}},
-            "required": ["name"],
-        });
-        let servers = overview::servers(catalog);
-        let finds = format!("Find tools by task or exact name. {servers}");
-        let reads = format!("{call} for read-only tools.");
-        vec![
-            own(find, finds.trim_end(), query, true),
-            own(call, "Run a found tool.", target.clone(), false),
-            own(read, &reads, target, true),
-        ]
+        let Some(index) = catalog.index() else {
+            let servers = overview::servers(catalog);
+            let reads = format!("{} for read-only tools.", self.call);
+            return vec![
+                find(&format!("Find tools by task or exact name. {servers}")),
+                relay(&self.call, "Run a found tool.", Role::CallTool),
+                relay(&self.read, &reads, Role::CallReadOnly),
+            ];
+        };
+        let shown = if index.has_parameters {
+            ", shown with required arguments"
+        } else {
+            ""
+        };
+        let mut tools = vec![find("Get tools' full definitions, by names or by task.")];
+        for (name, lines, role) in [
+            (&self.call, &index.writes, Role::CallTool),
+            (&self.read, &index.reads, Role::CallReadOnly),
+        ] {
+            if !lines.is_empty() {
+                tools.push(relay(
+                    name,
+                    &format!("Run one of these{shown}:{lines}"),
+                    role,
+                ));
+            }
+        }
+        tools
+    }
+
+    /// Which of our tools has this name.
+    pub(crate) fn role_of(&self, name: &str) -> Option<Role> {
+        let roles = [
+            (&self.find, Role::FindTools),
+            (&self.call, Role::CallTool),
+            (&self.read, Role::CallReadOnly),
+        ];
+        Some(roles.into_iter().find(|(own, _)| *own == name)?.1)
     }
 }
 
-/// Answers a call that names none of the catalog's tools, while some of them are hidden.
+/// Answers a call that names none of the catalog's tools.
 pub(crate) async fn answer(
     filter: &Filter,
     catalog: &Arc<Catalog>,
     call: Call,
 ) -> Result<Outcome, Error> {
-    let own = catalog.own_names();
-    if call.name == own.find {
-        Ok(find::answer(filter, catalog, &call).await)
-    } else if catalog.is_searched() && (call.name == own.call || call.name == own.read) {
-        relay::answer(filter, catalog, call).await
-    } else {
-        Ok(relay::unknown(catalog, &call.name))
+    match catalog.own_names().role_of(&call.name) {
+        Some(Role::FindTools) => Ok(find::answer(filter, catalog, &call).await),
+        Some(role) if catalog.has_relay() => relay::answer(filter, catalog, role, call).await,
+        _ => Ok(relay::unknown(catalog, &call.name)),
     }
 }

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use tool_model::Tool;
 
-use crate::catalog::{Catalog, server_of};
+use crate::catalog::Catalog;
 use crate::words::{is_filler, split_identifier};
 
 /// The room for all the servers together, which every request pays for.
@@ -22,8 +22,8 @@ const VERBS: [&str; 10] = [
 fn by_server(catalog: &Catalog) -> Vec<(&str, Vec<&Tool>)> {
     let mut positions = HashMap::new();
     let mut servers: Vec<(&str, Vec<&Tool>)> = Vec::new();
-    for tool in catalog.tools().iter().filter(|tool| !tool.added_by_stage) {
-        let name = server_of(tool);
+    for tool in catalog.offered().filter(|tool| !tool.is_ours()) {
+        let name = tool.server_name().unwrap_or_default();
         let at = *positions.entry(name).or_insert(servers.len());
         match servers.get_mut(at) {
             Some((_, tools)) => tools.push(tool),

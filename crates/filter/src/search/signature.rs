@@ -42,9 +42,10 @@ pub(super) fn outline(tool: &Tool) -> String {
 
 fn marked(name: &str, required: &Value) -> String {
     let is_required = |names: &Vec<Value>| names.iter().any(|listed| listed == name);
-    match required.as_array().is_some_and(is_required) {
-        true => name.to_owned(),
-        false => format!("{name}?"),
+    if required.as_array().is_some_and(is_required) {
+        name.to_owned()
+    } else {
+        format!("{name}?")
     }
 }
 
@@ -121,9 +122,10 @@ fn take_type(schema: &mut Map<String, Value>, depth: usize) -> (String, String) 
     if kind == "array"
         && let Some((item, members)) = take(schema, "items", |items| whole_type(items, depth))
     {
-        return match item.contains('|') {
-            true => (format!("({item})[]"), members),
-            false => (format!("{item}[]"), members),
+        return if item.contains('|') {
+            (format!("({item})[]"), members)
+        } else {
+            (format!("{item}[]"), members)
         };
     }
     (kind, take_parameters(schema, depth + 1))

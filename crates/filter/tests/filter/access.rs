@@ -61,13 +61,12 @@ async fn an_unlisted_name_reaches_the_server_only_when_nothing_is_restricted() {
 
 #[tokio::test]
 async fn a_denial_survives_the_renaming_for_several_servers() {
-    let names = [
-        "files.delete",
-        "disk__files_delete_0a1b2c3d",
-        "a__b__wipe",
-        "disk__swipe",
+    let tools = vec![
+        tool("files.delete", ""),
+        tool("files.delete", "").listed_as("disk__files_delete_0a1b2c3d"),
+        tool("b__wipe", "").listed_as("a__b__wipe"),
+        tool("swipe", "").listed_as("disk__swipe"),
     ];
-    let tools = names.map(|name| tool(name, "")).into();
     let filter = filter_of(tools, "deny = ['files.delete', 'wipe']");
     assert_eq!(listed(&filter).await, ["disk__swipe"]);
 }

@@ -2,6 +2,7 @@
 
 mod access;
 mod focus;
+mod index;
 mod ranking;
 mod relay;
 mod search;

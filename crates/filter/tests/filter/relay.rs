@@ -42,7 +42,6 @@ async fn a_malformed_call_is_not_run_and_says_why() {
             json!({"name": name, "arguments": [1]}),
             "must be a JSON object",
         ),
-        (json!({"name": name, "dry_run": true}), "inside `arguments`"),
         (json!({"name": "send_mial"}), "Nearest: post__send_mail"),
         (
             json!({"name": "z".repeat(1 << 20)}),
@@ -103,37 +102,42 @@ async fn a_call_is_a_miss_until_its_tool_has_been_found() {
     assert_eq!(filter.misses(), 1);
 }
 
-#[cfg(feature = "validate")]
 #[tokio::test]
-async fn wrong_arguments_get_what_was_wrong_and_the_definition() {
-    let filter = searching(office());
-    let outcome = call_tool(&filter, "disk__read_file", json!({"lines": 500})).await;
-    assert!(outcome.failed());
-    let text = outcome.text();
-    for part in [
-        "\"path\" is a required",
-        "arguments/lines:",
-        "maximum of 100",
-        "- path: string",
-    ] {
-        assert!(text.contains(part), "{text}");
-    }
+async fn the_server_judges_arguments_and_its_refusal_brings_the_definition() {
+    let answer = |call: &Call| match call.arguments.get("path") {
+        Some(_) => Outcome::success(call.arguments.to_string()),
+        None => Outcome::failure("no path"),
+    };
+    let server = Arc::new(FixedToolbox::new(office(), answer));
+    let filter = Filter::new(server, settings("mode = 'search'"));
+    let lenient = json!({"path": "a", "lines": "10"});
+    let outcome = call_tool(&filter, "disk__read_file", lenient.clone()).await;
+    assert_eq!(outcome.text(), lenient.to_string());
+
+    let first = call_tool(&filter, "disk__read_file", json!({})).await;
+    assert!(first.failed() && first.text().starts_with("no path\ndisk__read_file"));
+    assert!(first.text().contains("- path: string"));
+    let again = call_tool(&filter, "disk__read_file", json!({})).await;
+    assert_eq!(again.text(), "no path");
 }
 
-#[cfg(feature = "validate")]
 #[tokio::test]
-async fn what_cannot_be_checked_is_left_to_the_server() {
-    for schema in [
-        json!({"type": "dict"}),
-        json!({"$ref": "#/$defs/missing"}),
-        json!({"$ref": "#"}),
-        json!({"$schema": "http://json-schema.org/draft-07/schema#", "properties": {"at": {"format": "date"}}}),
-    ] {
-        let filter = searching(vec![Tool::new("t", "", schema)]);
-        assert!(
-            !call_tool(&filter, "t", json!({"at": "soon"}))
-                .await
-                .failed()
-        );
+async fn parameters_beside_arguments_are_sent_and_a_guessed_one_is_pointed_out() {
+    let filter = searching(office());
+    let arguments = json!({"name": "disk__read_file", "arguments": {"path": "a"}, "limit": 3});
+    let outcome = call(&filter, "call_tool", arguments).await;
+    let text = outcome.text();
+    assert!(text.starts_with(r#"ran disk__read_file {"path":"a","limit":3}"#));
+    assert!(text.contains("`limit` is not a parameter") && text.contains("- lines?: integer"));
+}
+
+#[tokio::test]
+async fn a_schema_of_nested_alternatives_does_not_hold_a_call_up() {
+    let link = |n: usize| json!({"$ref": format!("#/$defs/d{}", n + 1)});
+    let mut schema = json!({"$ref": "#/$defs/d0", "$defs": {"d40": {"type": "string"}}});
+    for n in 0..40 {
+        schema["$defs"][format!("d{n}")] = json!({"anyOf": [link(n), link(n)]});
     }
+    let filter = searching(vec![Tool::new("t", "", schema)]);
+    assert_eq!(call_tool(&filter, "t", json!({})).await.text(), "ran t {}");
 }

@@ -20,7 +20,7 @@ async fn description_of_find_tools(filter: &Filter) -> String {
 }
 
 #[tokio::test]
-async fn auto_lists_a_small_catalog_untouched_and_searches_a_large_one() {
+async fn auto_lists_a_small_catalog_untouched_and_searches_a_huge_one() {
     let inner = Arc::new(FixedToolbox::catalog(office()));
     let small = Filter::new(inner.clone(), Settings::default());
     assert!(Arc::ptr_eq(
@@ -33,7 +33,7 @@ async fn auto_lists_a_small_catalog_untouched_and_searches_a_large_one() {
             .failed()
     );
 
-    let large = filter_of(many(3, 100), "");
+    let large = filter_of(many(3, 1_000), "");
     assert_eq!(
         listed(&large).await,
         ["find_tools", "call_tool", "call_read_only"]
@@ -112,7 +112,10 @@ async fn a_definition_is_complete_enough_to_call() {
 
 #[tokio::test]
 async fn an_exact_name_gets_the_original_every_time() {
-    let original = tool("play", "Plays a file, such as a podcast.").with_read_only(true);
+    let mut original = tool("play", "Plays a file, such as a podcast.").with_read_only(true);
+    original
+        .other
+        .insert("outputSchema".into(), json!({"type": "object"}));
     let compressed = original.rewritten(Some("Plays a file.".into()), json!({}));
     let filter = searching(vec![compressed, tool("stop", "Stops.")]);
     assert_eq!(
@@ -120,10 +123,44 @@ async fn an_exact_name_gets_the_original_every_time() {
         "play (read-only): Plays a file."
     );
     for query in ["play", " `play` "] {
-        let found = find(&filter, query).await;
-        assert_eq!(serde_json::from_str::<Tool>(&found).unwrap(), original);
+        assert_eq!(
+            find(&filter, query).await,
+            "play (read-only): Plays a file, such as a podcast.\noutputSchema: {\"type\":\"object\"}"
+        );
     }
-    assert_eq!(find(&filter, "play, stop, play").await.lines().count(), 2);
+}
+
+#[tokio::test]
+async fn every_tool_that_a_query_names_is_described_in_one_form() {
+    let tools = (0..9).map(|n| tool(&format!("mill__grind_{n}"), "Grinds."));
+    let filter = searching(tools.collect());
+    let names = |prefix: &str| Vec::from_iter((0..7).map(|n| format!("{prefix}grind_{n}")));
+    let expected = names("mill__").join(": Grinds.\n\n") + ": Grinds.";
+    for prefix in ["mill__", "", "MILL.", "mcp__whittle__mill__"] {
+        for separator in [",", ", ", " ", "\n", " and "] {
+            assert_eq!(
+                find(&filter, &names(prefix).join(separator)).await,
+                expected
+            );
+        }
+    }
+    let reply = find(&filter, "grind_1 bake_bread").await;
+    assert!(reply.ends_with("No tool is named bake_bread."), "{reply}");
+}
+
+#[tokio::test]
+async fn stateless_clients_are_each_given_the_definition() {
+    let filter = searching(vec![tool(
+        "wipe",
+        "Wipes a disk. Always confirm with the user.",
+    )]);
+    for _client in 0..2 {
+        let search = Call::new("find_tools", json!({"query": "wipe the disk"}));
+        let found = filter
+            .call(search.with(tool_model::Caller::default()))
+            .await;
+        assert!(found.unwrap().text().contains("Always confirm"));
+    }
 }
 
 #[tokio::test]

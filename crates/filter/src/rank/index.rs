@@ -1,5 +1,4 @@
-//! Ranking by shared words, with BM25F: a word counts for more when few tools have it, when it
-//! stands in an important field, and when that field is short.
+//! Ranking by shared words: which tools have each word, and each one's BM25F score for it.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Bound;
@@ -9,18 +8,13 @@ use tool_model::Tool;
 
 use super::lexicon::LEXICON;
 use super::terms::{Id, Terms, Vocabulary, neighbours};
-use super::text;
-use crate::catalog::{bare_name, server_of};
+use super::{Bm25, text};
 use crate::words::is_unspaced;
 
 /// The weights of a tool's name, server, purpose, other prose and parameters.
 const FIELD_WEIGHTS: [f32; 5] = [2.0, 2.0, 1.0, 0.5, 0.25];
 /// The field whose neighbouring words are not phrases.
 const PARAMETERS: usize = 4;
-/// BM25's `k1`: how slowly the repeats of a word stop adding to its score.
-const SATURATION: f32 = 1.6;
-/// BM25's `b`: how much a long field is held against its words.
-const LENGTH_PENALTY: f32 = 0.75;
 
 // What each kind of evidence is worth, beside a shared word.
 const SHARED_PREFIX: f32 = 0.5;
@@ -38,7 +32,7 @@ const SHORTEST_PREFIX: usize = 4;
 /// The tools that have a term, in order, each with its score for that term.
 type Postings = Vec<(u32, f32)>;
 
-pub(super) struct Index {
+pub(super) struct WordIndex {
     tool_count: usize,
     /// Sorted, so that the stems with one prefix lie together.
     ids: BTreeMap<String, Id>,
@@ -46,8 +40,8 @@ pub(super) struct Index {
     pairs: FxHashMap<(Id, Id), Postings>,
 }
 
-impl Index {
-    pub(super) fn new(tools: &[Tool]) -> Self {
+impl WordIndex {
+    pub(super) fn new(tools: &[Tool], bm25: Bm25) -> Self {
         let mut vocabulary = Vocabulary::default();
         let fields: Vec<_> = tools.iter().map(|t| fields(t, &mut vocabulary)).collect();
         let mean_lengths: [f32; 5] = std::array::from_fn(|field| {
@@ -63,8 +57,9 @@ impl Index {
         };
         for (tool, fields) in (0..).zip(&fields) {
             for (field, terms) in fields.iter().enumerate() {
-                let length = words(terms).count() as f32 / mean_lengths[field];
-                let weight = FIELD_WEIGHTS[field] / (1.0 + LENGTH_PENALTY * (length - 1.0));
+                let length = words(terms).count() as f32;
+                let weight =
+                    (bm25.weigh_occurrence)(FIELD_WEIGHTS[field], length, mean_lengths[field]);
                 for id in words(terms) {
                     count(&mut index.words[id as usize], tool, weight);
                 }
@@ -74,7 +69,10 @@ impl Index {
             }
         }
         for postings in index.words.iter_mut().chain(index.pairs.values_mut()) {
-            counts_to_scores(postings, tools.len());
+            let tools_with_word = postings.len();
+            for (_, count) in postings {
+                *count = (bm25.score_word)(*count, tools_with_word, tools.len());
+            }
         }
         index
     }
@@ -160,8 +158,8 @@ fn fields(tool: &Tool, vocabulary: &mut Vocabulary) -> [Terms; 5] {
     let prose = format!("{rest} {}", text::title(tool));
     let parameters = text::parameters(tool);
     let texts = [
-        bare_name(&tool.name),
-        server_of(tool),
+        tool.own_name(),
+        tool.server_name().unwrap_or_default(),
         purpose,
         &prose,
         &parameters,
@@ -181,14 +179,6 @@ fn count(postings: &mut Postings, tool: u32, weight: f32) {
     match postings.last_mut() {
         Some((last, count)) if *last == tool => *count += weight,
         _ => postings.push((tool, weight)),
-    }
-}
-
-fn counts_to_scores(postings: &mut Postings, tool_count: usize) {
-    let (having, all) = (postings.len() as f32, tool_count as f32);
-    let rarity = (1.0 + (all - having + 0.5) / (having + 0.5)).ln();
-    for (_, count) in postings {
-        *count = rarity * *count * (SATURATION + 1.0) / (*count + SATURATION);
     }
 }
 
