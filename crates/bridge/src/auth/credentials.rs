@@ -4,12 +4,13 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use reqwest::Url;
-use rmcp::transport::auth::{AuthorizationManager, WWWAuthenticateParams};
+use rmcp::transport::auth::WWWAuthenticateParams;
 use tokio::sync::Mutex;
 use tokio::time::Instant;
 
 use super::Error;
 use super::address::Address;
+use super::discovery::{discover, names_metadata};
 use super::grant::{Tokens, unite};
 use super::store::{Place, Store};
 
@@ -126,16 +127,11 @@ impl Credentials {
 
     /// Whether a server that gave this challenge has a browser sign-in, and not just fixed tokens.
     pub(crate) async fn can_sign_in(&self, challenge: &str) -> bool {
-        if challenge.contains("resource_metadata=") || self.store.revision().is_some() {
+        if names_metadata(challenge) || self.store.revision().is_some() {
             return true;
         }
-        let Ok(manager) = AuthorizationManager::new(self.address.url().clone()).await else {
-            return false;
-        };
-        let found = manager
-            .resolve_metadata_from_challenge(Some(challenge))
-            .await;
-        found.is_ok_and(|found| found.source.is_discovered())
+        let found = discover(&self.address, Some(challenge), false).await;
+        found.is_ok_and(|found| found.is_published)
     }
 
     /// Ends at the first sign-in after this call.

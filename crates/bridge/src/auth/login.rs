@@ -11,10 +11,12 @@ use tool_model::printable;
 
 use super::address::{Address, is_secure};
 use super::callback::{Callback, Redirect};
+use super::discovery::{Discovery, discover, is_same_origin};
 use super::grant::{Client, Grant, Secrets, Tokens, unite};
 use super::store::{Place, Store};
 use super::{Error, PROBE_TIMEOUT, endpoint};
 use crate::ServerSpec;
+use crate::upstream::remote::Endpoint;
 
 /// The scope for which an OpenID provider issues a refresh token.
 const OFFLINE: &str = "offline_access";
@@ -62,10 +64,7 @@ impl Login {
         } else if !is_secure(address.url()) {
             return Err("its token would cross the network unencrypted: use https://".into());
         }
-        let challenge = tokio::time::timeout(PROBE_TIMEOUT, endpoint.challenge()).await;
-        let challenge = challenge.map_err(|_| "it gave no answer: check the URL")?;
-        let challenge = challenge.map_err(|why| why.to_string())?;
-        let (mut manager, metadata) = discover(&address, challenge, options).await?;
+        let (mut manager, metadata) = authorization_server(&endpoint, &address, options).await?;
         let issuer = metadata.issuer.as_ref().unwrap_or(&metadata.token_endpoint);
 
         // This sign-in replaces the earlier one, so it does not matter if that cannot be read.
@@ -205,30 +204,28 @@ impl Login {
     }
 }
 
-/// `challenge` is the server's answer to a request with no token, if it refused that.
-async fn discover(
+/// Finds the authorization server, and refuses one that is not safe to use.
+async fn authorization_server(
+    endpoint: &Endpoint,
     address: &Address,
-    challenge: Option<String>,
     options: &LoginOptions,
 ) -> Result<(AuthorizationManager, AuthorizationMetadata), Error> {
-    let url = address.url().clone();
-    let manager = if options.allow_private_network {
-        AuthorizationManager::new_allowing_private_addresses(url).await
-    } else {
-        AuthorizationManager::new(url).await
-    };
-    let mut manager = manager.map_err(explain)?;
-    let found = manager.resolve_metadata_from_challenge(challenge.as_deref());
-    let found = found.await.map_err(explain)?;
-    if challenge.is_none() && !found.source.is_discovered() {
+    let challenge = tokio::time::timeout(PROBE_TIMEOUT, endpoint.challenge()).await;
+    let challenge = challenge.map_err(|_| "it gave no answer: check the URL")?;
+    let challenge = challenge.map_err(|why| why.to_string())?;
+    let found = discover(address, challenge.as_deref(), options.allow_private_network);
+    let Discovery {
+        manager,
+        metadata,
+        is_published,
+    } = found.await.map_err(explain)?;
+    if challenge.is_none() && !is_published {
         return Err("it does not ask for a sign-in, and offers none".into());
     }
-    let metadata = found.metadata;
     let endpoints = [&metadata.authorization_endpoint, &metadata.token_endpoint];
     for endpoint in endpoints.into_iter().chain(&metadata.registration_endpoint) {
         secure_url(endpoint)?;
     }
-    manager.set_metadata(metadata.clone());
     Ok((manager, metadata))
 }
 
@@ -290,8 +287,7 @@ fn revocation_endpoint(metadata: &AuthorizationMetadata) -> Option<String> {
         .additional_fields
         .get("revocation_endpoint")?
         .as_str()?;
-    let origin = |url: &str| Url::parse(url).ok().map(|url| url.origin());
-    (origin(endpoint)? == origin(&metadata.token_endpoint)?).then(|| endpoint.to_owned())
+    is_same_origin(endpoint, &metadata.token_endpoint).then(|| endpoint.to_owned())
 }
 
 fn secure_url(text: &str) -> Result<Url, Error> {

@@ -7,6 +7,7 @@
 mod address;
 mod callback;
 mod credentials;
+mod discovery;
 mod grant;
 mod keychain;
 mod login;
