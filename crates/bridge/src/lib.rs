@@ -27,13 +27,15 @@ pub mod auth;
 pub mod config;
 mod names;
 mod proxy;
+mod queue;
 mod serve;
 mod servers;
 mod upstream;
 mod wire;
 
 pub use config::{ConfigError, ServerSpec, Transport, parse_config};
-pub use proxy::{Listener, Proxy, ProxyError, ProxyOptions, Reach, TOKEN_VARIABLE};
+pub use proxy::{Counter, Listener, Proxy, ProxyError, ProxyOptions, Reach, Users, UsersError};
+pub use proxy::{STATE_VARIABLE, TOKEN_VARIABLE};
 pub use serve::serve_stdio;
 pub use servers::{Servers, StartError};
 

@@ -2,6 +2,8 @@
 
 use std::collections::HashSet;
 
+use tool_model::name_prefix;
+
 const MAX_LENGTH: usize = 64;
 
 /// Gives out names that are all different.
@@ -12,12 +14,8 @@ impl Names {
     /// A name that had to be changed ends in a hash of the original, so it stays the same when
     /// other servers and tools come and go.
     pub(crate) fn qualify(&mut self, server: &str, name: &str) -> String {
-        let is_allowed = |c: char| c.is_ascii_alphanumeric() || c == '_' || c == '-';
-        let plain = |text: &str| text.replace(|c| !is_allowed(c), "_");
-        let (mut prefix, mut rest) = (plain(server), plain(name));
-        if !prefix.starts_with(|c: char| c.is_ascii_alphabetic() || c == '_') {
-            prefix.insert(0, '_');
-        }
+        let is_odd = |c: char| !c.is_ascii_alphanumeric() && c != '-';
+        let (mut prefix, mut rest) = (name_prefix(server), name.replace(is_odd, "_"));
         let mut candidate = format!("{prefix}__{rest}");
         let mut fits = rest == name && candidate.len() <= MAX_LENGTH;
         // The tool's own name tells a model more than its server's does.
@@ -31,6 +29,11 @@ impl Names {
         }
         candidate
     }
+}
+
+/// What the names of a server's tools begin with, unless they had to be shortened.
+pub(crate) fn prefix(server: &str) -> String {
+    name_prefix(server) + "__"
 }
 
 /// The standard library's hash may change between releases, and users keep these names in files.

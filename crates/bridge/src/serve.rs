@@ -1,6 +1,5 @@
 //! A toolbox as an MCP server.
 
-use std::any::Any;
 use std::io;
 use std::panic::AssertUnwindSafe;
 use std::sync::Arc;
@@ -62,7 +61,7 @@ impl ServerHandler for ToolboxServer {
         let answer = async {
             match method.as_str() {
                 "tools/list" => list_tools(&*self.toolbox, &request).await,
-                "tools/call" => call_tool(&*self.toolbox, take_call(&mut request)?, None).await,
+                "tools/call" => call_result(self.toolbox.call(take_call(&mut request)?)).await,
                 _ => Err(wire::method_not_found()),
             }
         };
@@ -88,7 +87,8 @@ pub(crate) async fn list_tools(toolbox: &dyn Toolbox, request: &Message) -> Resu
     if request.text("cursor").is_some_and(|text| !text.is_empty()) {
         return Err(invalid_params("invalid cursor: the tools are on one page"));
     }
-    Ok(json!({"tools": toolbox.list().await?}))
+    let tools = toolbox.list().await?;
+    Ok(tool_model::blocking(move || json!({"tools": tools})).await)
 }
 
 /// Takes the name and the arguments out of a `tools/call`.
@@ -100,14 +100,12 @@ pub(crate) fn take_call(request: &mut Message) -> Result<Call, Error> {
     }
 }
 
-pub(crate) async fn call_tool(
-    toolbox: &dyn Toolbox,
-    mut call: Call,
-    context: Option<Arc<dyn Any + Send + Sync>>,
+/// Runs `call`, and gives its outcome as the result of a `tools/call`.
+pub(crate) async fn call_result(
+    call: impl Future<Output = Result<Outcome, Error>>,
 ) -> Result<Value, Error> {
-    call.context = context;
     // Were the task to die, the client would wait for ever.
-    let outcome = match AssertUnwindSafe(toolbox.call(call)).catch_unwind().await {
+    let outcome = match AssertUnwindSafe(call).catch_unwind().await {
         Ok(Ok(outcome)) => outcome,
         // Clients show a model a failed result, but often hide a protocol error from it.
         Ok(Err(Error::Unavailable(why))) => Outcome::failure(why),

@@ -1,23 +1,24 @@
 //! Any number of servers as one toolbox.
 
 use std::collections::HashMap;
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 use std::time::Duration;
 
 use futures::future::{join_all, select_all};
 use rmcp::model::{ClientCapabilities, ClientConfig, Implementation, ProtocolVersion};
 use serde_json::Value;
-use tokio::sync::SetOnce;
+use tokio::sync::{Mutex, SetOnce};
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
-use tool_model::{Block, Call, Error, Outcome, Toolbox, Tools};
+use tool_model::{Block, Call, Error, Indirect, Outcome, Toolbox, Tools};
 
+use crate::ServerSpec;
 use crate::names::Names;
+use crate::queue::Queues;
 use crate::serve::ToolboxServer;
 use crate::upstream::routing::{Requester, Subscribers};
 use crate::upstream::{Group, Source, Status, Upstream, first_line, supervise};
 use crate::wire::{Message, Object};
-use crate::{ServerSpec, lock};
 
 /// MCP servers as one toolbox.
 ///
@@ -46,6 +47,13 @@ struct Merged {
     routes: HashMap<String, (usize, String)>,
 }
 
+/// One of several servers, whose tools are not in the list.
+pub(crate) struct Absent {
+    pub(crate) name: String,
+    /// What a model is told about it.
+    pub(crate) why: String,
+}
+
 pub(crate) fn ourselves() -> Implementation {
     Implementation::new("mcp-whittle", env!("CARGO_PKG_VERSION"))
 }
@@ -71,7 +79,8 @@ impl Servers {
             .with_protocol_version(ProtocolVersion::LATEST_WITH_INITIALIZE);
         let group = Group {
             client: SetOnce::from(client),
-            subscribers: Subscribers::new(false),
+            subscribers: Subscribers::new(false, Queues::default()),
+            deadline: SetOnce::new(),
             first_up: SetOnce::new(),
             timeout,
             proxied: false,
@@ -121,7 +130,7 @@ impl Servers {
         self.supervisors.wait().await;
     }
 
-    /// Waits until each server has `it` or has failed, or one has it and the grace is over.
+    /// Waits until each server has `it` or has failed, or one has it and the time is up.
     pub(crate) async fn wait_for(&self, it: fn(&Status) -> bool) {
         let settled = move |status: &Status| it(status) || status.failure.is_some();
         let upstreams = || self.upstreams.iter();
@@ -134,7 +143,10 @@ impl Servers {
         };
         let enough = async {
             select_all(upstreams().map(|upstream| Box::pin(upstream.until(it)))).await;
-            let deadline = *self.group.first_up.wait().await + grace;
+            let deadline = match self.group.deadline.get() {
+                Some(deadline) => *deadline,
+                None => *self.group.first_up.wait().await + grace,
+            };
             if deadline > tokio::time::Instant::now() {
                 tokio::time::sleep_until(deadline).await;
             }
@@ -159,7 +171,24 @@ impl Servers {
         Err(Error::Unavailable(reasons.join("; ")))
     }
 
-    async fn listed(&self) {
+    pub(crate) fn absent(&self) -> Vec<Absent> {
+        let absent = |upstream: &Arc<Upstream>| {
+            let (status, name) = (upstream.status.borrow(), &upstream.source.name);
+            status.tools.is_none().then(|| Absent {
+                name: name.clone(),
+                why: match &status.failure {
+                    Some(failure) => first_line(failure).to_owned(),
+                    None => format!("{name} is still starting: try its tools again in a moment."),
+                },
+            })
+        };
+        match self.upstreams.as_slice() {
+            [_] => Vec::new(),
+            several => several.iter().filter_map(absent).collect(),
+        }
+    }
+
+    pub(crate) async fn listed(&self) {
         self.wait_for(|status| status.tools.is_some()).await;
     }
 
@@ -168,7 +197,7 @@ impl Servers {
         for upstream in &self.upstreams {
             upstream.refreshed().await;
         }
-        let mut merged = lock(&self.merged);
+        let mut merged = self.merged.lock().await;
         let parts =
             || (self.upstreams.iter()).map(|upstream| upstream.status.borrow().tools.clone());
         let address = |tools: &Option<Tools>| tools.as_ref().map(|tools| tools.as_ptr());
@@ -176,25 +205,28 @@ impl Servers {
             .map(|part| address(&part))
             .eq(merged.parts.iter().map(address))
         {
-            *merged = Arc::new(self.merge(parts().collect()));
+            let parts = parts().collect();
+            *merged = Arc::new(tool_model::blocking(|| Merged::new(parts)).await);
         }
         merged.clone()
     }
+}
 
-    fn merge(&self, parts: Vec<Option<Tools>>) -> Merged {
+impl Merged {
+    fn new(parts: Vec<Option<Tools>>) -> Self {
         let (mut tools, mut routes, mut names) = (Vec::new(), HashMap::new(), Names::default());
         for (position, part) in parts.iter().enumerate() {
             for tool in part.iter().flat_map(|part| part.iter()) {
-                let mut listed = tool.clone();
-                if let (2.., Some(server)) = (parts.len(), &tool.server) {
-                    listed.name = names.qualify(&server.name, &tool.name);
-                }
+                let listed = tool.clone().listed_as(match (parts.len(), &tool.server) {
+                    (2.., Some(server)) => names.qualify(&server.name, &tool.name),
+                    _ => tool.name.clone(),
+                });
                 routes.insert(listed.name.clone(), (position, tool.name.clone()));
                 tools.push(listed);
             }
         }
         let tools = tools.into();
-        Merged {
+        Self {
             parts,
             tools,
             routes,
@@ -219,10 +251,8 @@ impl Toolbox for Servers {
     }
 
     async fn call(&self, call: Call) -> Result<Outcome, Error> {
-        let requester = call
-            .context
-            .and_then(|context| context.downcast::<Requester>().ok());
-        let (position, name) = match (self.upstreams.len(), &requester) {
+        let requester = call.extensions.get::<Arc<Requester>>();
+        let (position, name) = match (self.upstreams.len(), requester) {
             // A lone server may take calls to tools that it does not list, and has its own error.
             (1, Some(_)) => (0, call.name.clone()),
             _ => match self.merged().await.routes.get(&call.name) {
@@ -235,14 +265,16 @@ impl Toolbox for Servers {
         if !call.arguments.is_null() {
             request.params.insert("arguments".into(), call.arguments);
         }
-        let direct = requester
-            .as_ref()
-            .and_then(|requester| requester.direct.as_ref());
-        if let Some((_, others)) = direct.filter(|(tool, _)| *tool == call.name) {
-            request.params.extend(others.clone());
-        }
         let upstream = &self.upstreams[position];
-        match upstream.request(request, requester.as_ref()).await? {
+        let is_direct = call.extensions.get::<Indirect>().is_none();
+        let result = match requester.filter(|_| is_direct) {
+            Some(direct) => {
+                request.params.extend(direct.other_params.clone());
+                upstream.request(request, requester).await
+            }
+            None => upstream.call_to_the_end(request, requester).await,
+        };
+        match result? {
             Value::Object(result) => Ok(outcome(result)),
             _ => Err(Error::Unavailable(format!(
                 "{} answered with a result that is not an object",

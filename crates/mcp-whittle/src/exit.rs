@@ -35,6 +35,6 @@ pub(crate) fn report(result: anyhow::Result<()>) -> ExitCode {
         .map(tool_model::printable)
         .collect();
     // With stderr closed too, the exit code is all that is left.
-    let _ = writeln!(io::stderr(), "error: {}", lines.join("\n"));
+    let _ = writeln!(crate::log::Stderr, "error: {}", lines.join("\n"));
     ExitCode::from(if error.is::<BadInput>() { 2 } else { 1 })
 }

@@ -3,6 +3,7 @@
 mod commands;
 mod exit;
 mod input;
+mod log;
 mod servers;
 mod settings;
 
@@ -55,8 +56,10 @@ fn main() -> ExitCode {
     // An idle proxy would otherwise keep the large buffers that it has freed. The size is in KiB.
     mimalloc::option_set(mimalloc::sys::mi_option_arena_purge_immediate_size, 1024);
     let cli = Cli::parse();
-    start_log(cli.global.log);
-    exit::report(run(cli))
+    log::start(cli.global.log);
+    let code = exit::report(run(cli));
+    log::flush();
+    code
 }
 
 fn run(cli: Cli) -> anyhow::Result<()> {
@@ -66,34 +69,4 @@ fn run(cli: Cli) -> anyhow::Result<()> {
     // A read of stdin cannot be cancelled, and a plain drop would wait for it.
     runtime.shutdown_background();
     result
-}
-
-/// Logs our own crates alone: libraries log whole messages and headers, which may hold secrets.
-fn start_log(level: LevelFilter) {
-    use tracing_subscriber::prelude::*;
-    let ours = [
-        "agent",
-        "batch",
-        "bridge",
-        "clients",
-        "compress",
-        "filter",
-        "mcp_whittle",
-        "originals",
-        "plan",
-        "policy",
-        "stack",
-        "tool_model",
-        "trim",
-    ];
-    let targets = tracing_subscriber::filter::Targets::new().with_targets(ours.map(|c| (c, level)));
-    let lines = tracing_subscriber::fmt::layer()
-        .without_time()
-        .with_target(false)
-        .log_internal_errors(false)
-        .with_writer(std::io::stderr);
-    tracing_subscriber::registry()
-        .with(lines)
-        .with(targets)
-        .init();
 }

@@ -6,9 +6,11 @@ use std::sync::{Arc, Mutex};
 
 use rmcp::model::{ClientConfig, ServerCapabilities, ServerConfig};
 use serde_json::{Value, json};
-use tool_model::{Error, Toolbox};
+use tokio::sync::Semaphore;
+use tool_model::{ClientProfile, Error, Toolbox};
 
 use super::exchange::Parked;
+use super::instructions::{self, Section};
 use super::routes::Directory;
 use crate::servers::ourselves;
 use crate::upstream::{ResourceSubscription, Status};
@@ -19,6 +21,10 @@ pub(super) struct Client {
     pub(super) servers: Arc<Servers>,
     /// The servers' tools, as this client sees them.
     pub(super) tools: Arc<dyn Toolbox>,
+    pub(super) profile: ClientProfile,
+    /// How many more requests it may have open, and how many streams of changes.
+    pub(super) request_slots: Semaphore,
+    pub(super) stream_slots: Semaphore,
     pub(super) has_listed: AtomicBool,
     pub(super) log_level: Mutex<Option<Value>>,
     pub(super) watches: Mutex<HashMap<String, Vec<Arc<ResourceSubscription>>>>,
@@ -27,10 +33,19 @@ pub(super) struct Client {
 }
 
 impl Client {
-    pub(super) fn new(servers: Arc<Servers>, tools: Arc<dyn Toolbox>) -> Self {
+    pub(super) fn new(
+        servers: Arc<Servers>,
+        tools: Arc<dyn Toolbox>,
+        profile: ClientProfile,
+        max_requests: usize,
+    ) -> Self {
+        let slots = || Semaphore::new(max_requests.min(Semaphore::MAX_PERMITS));
         Self {
             servers,
             tools,
+            profile,
+            request_slots: slots(),
+            stream_slots: slots(),
             has_listed: AtomicBool::new(false),
             log_level: Mutex::default(),
             watches: Mutex::default(),
@@ -68,7 +83,6 @@ impl Client {
             return info;
         }
         let mut capabilities = json!({"tools": {"listChanged": true}});
-        let mut instructions = Vec::new();
         for upstream in &self.servers.upstreams {
             let Some(own) = upstream.info() else {
                 // Capabilities cannot be added later, so allow for all that it may bring.
@@ -82,18 +96,39 @@ impl Client {
                 continue;
             };
             unite(&mut capabilities, json!(own.capabilities));
-            let name = &upstream.source.name;
-            instructions.extend(
-                own.instructions
-                    .iter()
-                    .map(|text| format!("# {name}\n\n{text}")),
-            );
+        }
+        let instructions = self.instructions();
+        if instructions.is_cut {
+            unite(&mut capabilities, json!({"resources": {}}));
         }
         let capabilities: ServerCapabilities =
             serde_json::from_value(capabilities).unwrap_or_default();
         let mut info = ServerConfig::new(capabilities).with_server_info(ourselves());
-        info.instructions = (!instructions.is_empty()).then(|| instructions.join("\n\n"));
+        info.instructions = Some(instructions.text).filter(|text| !text.is_empty());
         info
+    }
+
+    fn instructions(&self) -> instructions::Joined {
+        let upstreams = &self.servers.upstreams;
+        let infos: Vec<_> = upstreams.iter().map(|upstream| upstream.info()).collect();
+        let section = |position: usize| {
+            Some(Section {
+                position,
+                name: &upstreams[position].source.name,
+                text: infos[position].as_ref()?.instructions.as_deref()?,
+            })
+        };
+        let sections: Vec<_> = (0..infos.len()).filter_map(section).collect();
+        instructions::join(&sections, self.profile.max_instructions)
+    }
+
+    /// One server's whole instructions, if that is the resource that `request` names.
+    pub(super) fn read_instructions(&self, request: &Message) -> Option<Value> {
+        let uri = request.text("uri")?;
+        let position: usize = uri.strip_prefix(instructions::RESOURCE)?.parse().ok()?;
+        let info = self.servers.upstreams.get(position)?.info()?;
+        let text = info.instructions.as_ref()?;
+        Some(json!({"contents": [{"uri": uri, "mimeType": "text/markdown", "text": text}]}))
     }
 
     /// Whether a session is to be sent a notification that belongs to none of its requests.

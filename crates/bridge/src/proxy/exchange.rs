@@ -12,16 +12,16 @@ use rmcp::model::{
 use rmcp::service::{PeerRequestOptions, RequestContext};
 use rmcp::{Peer, RoleServer, ServiceError};
 use serde_json::{Value, json};
-use tokio::sync::{mpsc, oneshot};
+use tokio::sync::oneshot;
 use tokio_util::task::AbortOnDropHandle;
-use tool_model::Error;
+use tool_model::{Caller, Error};
 
 use super::client::Client;
-use crate::lock;
-use crate::serve::{call_tool, cancelled, is_stateless, take_call};
-use crate::upstream::routing::{self, Event, InputRequest, Requester};
+use crate::serve::{call_result, cancelled, is_stateless, take_call};
+use crate::upstream::routing::{Event, InputRequest, Requester};
 use crate::wire::untyped::OwnMeta;
 use crate::wire::{self, Message, Object, invalid_params, object};
+use crate::{lock, queue};
 
 /// Marks a `requestState` as ours, not a server's.
 const OUR_STATE: &str = "mcp-whittle:";
@@ -46,7 +46,7 @@ pub(super) struct Exchange {
     /// The tool, prompt or resource, which a client that comes back must name again.
     subject: Option<String>,
     work: BoxFuture<'static, Result<Value, Error>>,
-    events: mpsc::Receiver<Event>,
+    events: queue::Receiver<Event>,
 }
 
 /// Exchanges that wait for a stateless client to come back with the input that a server wants.
@@ -89,7 +89,8 @@ impl Exchange {
         client: &Arc<Client>,
         message: Message,
         context: &RequestContext<RoleServer>,
-        unanswered: impl FnOnce() -> Vec<Event>,
+        caller: Option<Caller>,
+        unanswered: impl Future<Output = Vec<InputRequest>>,
     ) -> Result<Value, Error> {
         let stateless = is_stateless(context);
         let mut meta = context.meta.0.0.clone();
@@ -110,10 +111,10 @@ impl Exchange {
         let mut exchange = match message.text("requestState") {
             Some(state) if state.starts_with(OUR_STATE) => client.parked.resume(message)?,
             _ => {
-                let (sender, events) = routing::channel();
+                let (sender, events) = client.servers.group.subscribers.channel();
                 if stateless && CAN_ASK.contains(&message.method.as_str()) {
-                    for ask in unanswered() {
-                        let _ = sender.try_send(ask);
+                    for ask in unanswered.await {
+                        sender.push(Event::InputRequest(ask));
                     }
                 }
                 let requester = Requester {
@@ -124,11 +125,11 @@ impl Exchange {
                     capabilities: (stateless || client.is_shared())
                         .then(|| context.client_capabilities())
                         .flatten(),
-                    direct: None,
+                    other_params: Object::new(),
                     requests_made: AtomicUsize::new(0),
                     progress_made: Mutex::default(),
                 };
-                Self::new(client.clone(), message, requester, events)?
+                Self::new(client.clone(), message, caller, requester, events)?
             }
         };
         loop {
@@ -138,7 +139,7 @@ impl Exchange {
                 Some(event) = exchange.events.recv() => event,
                 result = &mut exchange.work => {
                     // On another thread, the last of these may have come with the result.
-                    while let Ok(event) = exchange.events.try_recv() {
+                    while let Some(event) = exchange.events.try_recv() {
                         relay.send(event).await;
                     }
                     return result;
@@ -157,16 +158,19 @@ impl Exchange {
     fn new(
         client: Arc<Client>,
         mut message: Message,
+        caller: Option<Caller>,
         mut requester: Requester,
-        events: mpsc::Receiver<Event>,
+        events: queue::Receiver<Event>,
     ) -> Result<Self, Error> {
         let (method, subject) = (message.method.clone(), subject(&message));
         let mut work = if method == "tools/call" {
-            let call = take_call(&mut message)?;
-            requester.direct =
-                (!message.params.is_empty()).then(|| (call.name.clone(), message.params));
-            let tools = client.tools.clone();
-            async move { call_tool(&*tools, call, Some(Arc::new(requester))).await }.boxed()
+            let mut call = take_call(&mut message)?;
+            requester.other_params = message.params;
+            call.extensions.insert(Arc::new(requester));
+            if let Some(caller) = caller {
+                call.extensions.insert(caller);
+            }
+            async move { call_result(client.call(call)).await }.boxed()
         } else {
             async move { client.answer(message, Arc::new(requester)).await }.boxed()
         };

@@ -1,6 +1,7 @@
 //! The proxy as rmcp sees it: one connection from a client, or one request that has no session.
 
 use std::sync::{Arc, Mutex, OnceLock};
+use std::time::{Duration, Instant};
 
 use rmcp::model::{
     ClientConfig, CustomNotification, CustomRequest, CustomResult, DiscoverResult, ErrorData,
@@ -8,58 +9,98 @@ use rmcp::model::{
 };
 use rmcp::service::{NotificationContext, RequestContext};
 use rmcp::{Peer, RoleServer, ServerHandler};
-use tokio::sync::{OwnedSemaphorePermit, mpsc};
+use tokio::sync::{OwnedSemaphorePermit, Semaphore, SemaphorePermit};
 use tokio_util::task::AbortOnDropHandle;
+use tool_model::Caller;
 
-use super::Inner;
 use super::client::Client;
 use super::exchange::{Exchange, put};
 use super::listen::listen;
-use crate::lock;
+use super::{Inner, Reach};
 use crate::serve::{is_stateless, shaped};
 use crate::servers::ourselves;
-use crate::upstream::routing::Event;
+use crate::upstream::routing::{Event, InputRequest};
 use crate::wire::untyped::unmark;
 use crate::wire::{self, Message, wire_error};
+use crate::{Servers, lock, queue};
+
+/// How long servers have to ask for the roots again, once they are told that those have changed.
+const TIME_TO_ASK_AGAIN: Duration = Duration::from_secs(1);
+
+const ROOTS_CHANGED: &str = "notifications/roots/list_changed";
 
 pub(super) struct Handler {
     proxy: Arc<Inner>,
-    /// Over HTTP there is none until a session begins.
+    side: Side,
+    /// There is none until the client has given its name, nor for a stateless HTTP request.
     own: OnceLock<Arc<Client>>,
     session_slot: OnceLock<OwnedSemaphorePermit>,
     /// What the servers say of their own accord waits here until the client can hear it.
-    unsolicited: Mutex<Option<mpsc::Receiver<Event>>>,
+    unsolicited: Mutex<Option<queue::Receiver<Event>>>,
     forwarder: OnceLock<AbortOnDropHandle<()>>,
 }
 
+enum Side {
+    /// The one client's servers start before it speaks.
+    Stdio(Arc<Servers>),
+    Http {
+        user: Option<String>,
+    },
+}
+
 impl Handler {
-    pub(super) fn new(proxy: Arc<Inner>) -> Self {
+    pub(super) fn for_stdio(proxy: Arc<Inner>) -> Self {
+        let servers = proxy.servers(false);
+        let unsolicited = servers.group.subscribers.listen();
+        Self::new(proxy, Side::Stdio(servers), Some(unsolicited))
+    }
+
+    pub(super) fn for_http(proxy: Arc<Inner>, user: Option<String>) -> Self {
+        Self::new(proxy, Side::Http { user }, None)
+    }
+
+    fn new(proxy: Arc<Inner>, side: Side, unsolicited: Option<queue::Receiver<Event>>) -> Self {
         Self {
             proxy,
+            side,
             own: OnceLock::new(),
             session_slot: OnceLock::new(),
-            unsolicited: Mutex::default(),
+            unsolicited: unsolicited.into(),
             forwarder: OnceLock::new(),
         }
     }
 
-    pub(super) fn for_client(proxy: Arc<Inner>, client: Arc<Client>) -> Self {
-        Self {
-            unsolicited: Some(client.servers.group.subscribers.listen()).into(),
-            own: client.into(),
-            ..Self::new(proxy)
+    /// The client that calls itself `name`. A handshake begins a session.
+    fn client(&self, name: &str, is_handshake: bool) -> Arc<Client> {
+        let build = || match &self.side {
+            Side::Stdio(servers) => self.proxy.client(servers.clone(), name, Reach::OneClient),
+            Side::Http { .. } => self.proxy.session(name),
+        };
+        match (&self.side, self.own.get()) {
+            (Side::Http { .. }, None) if !is_handshake => self.proxy.sessionless(name),
+            _ => self.own.get_or_init(build).clone(),
         }
     }
 
-    fn client(&self) -> &Arc<Client> {
-        self.own.get().unwrap_or_else(|| self.proxy.sessionless())
+    fn caller(&self, context: &RequestContext<RoleServer>) -> Option<Caller> {
+        let Side::Http { user } = &self.side else {
+            return None;
+        };
+        let request = context.extensions.get::<axum::http::request::Parts>();
+        let session = request.and_then(|it| it.headers.get("mcp-session-id")?.to_str().ok());
+        // A stateless request may carry the header too, and nothing has checked it.
+        let session = session.filter(|_| self.own.get().is_some());
+        Some(Caller {
+            user: user.clone(),
+            session: session.map(String::from),
+        })
     }
 
     /// The client, once its servers are up. A stateless one introduces itself with any request.
     async fn connected(
         &self,
         context: &RequestContext<RoleServer>,
-    ) -> Result<&Arc<Client>, ErrorData> {
+    ) -> Result<Arc<Client>, ErrorData> {
         let introduction = || {
             let capabilities = context.client_capabilities().unwrap_or_default();
             ClientConfig::new(
@@ -68,18 +109,20 @@ impl Handler {
             )
             .with_protocol_version(context.protocol_version().unwrap_or_default())
         };
-        self.client()
-            .connect(introduction)
-            .await
-            .map_err(wire_error)?;
-        Ok(self.client())
+        let own = self.own.get().cloned();
+        let client = own.unwrap_or_else(|| self.client(&client_name(context), false));
+        client.connect(introduction).await.map_err(wire_error)?;
+        Ok(client)
     }
 
     fn forward_unsolicited(&self, peer: &Peer<RoleServer>) {
+        let Some(client) = self.own.get() else {
+            return;
+        };
         let Some(mut events) = lock(&self.unsolicited).take() else {
             return;
         };
-        let (client, peer) = (self.client().clone(), peer.clone());
+        let (client, peer) = (client.clone(), peer.clone());
         let _ = self
             .forwarder
             .set(AbortOnDropHandle::new(tokio::spawn(async move {
@@ -97,13 +140,46 @@ impl Handler {
             })));
     }
 
-    /// What servers asked between calls, such as for roots, when a stateless client had no way to hear.
-    fn unanswered(&self) -> Vec<Event> {
+    /// What servers asked between calls, when a stateless client had no way to hear it.
+    async fn unanswered(&self) -> Vec<InputRequest> {
+        let (mut open, lapsed) = self.take_unanswered();
+        // A server that gave up on the roots would go without them for good.
+        let is_for_roots = |ask: &&InputRequest| {
+            (ask.requests.iter()).any(|(_, request)| request.method == "roots/list")
+        };
+        let expected = open.len() + lapsed.iter().filter(is_for_roots).count();
+        if open.len() < expected {
+            self.tell_servers(Message::new(ROOTS_CHANGED, None)).await;
+            let start = Instant::now();
+            while open.len() < expected && start.elapsed() < TIME_TO_ASK_AGAIN {
+                tokio::time::sleep(Duration::from_millis(20)).await;
+                open.extend(self.take_unanswered().0);
+            }
+        }
+        open
+    }
+
+    /// The requests that are still open, and those that their servers have withdrawn.
+    fn take_unanswered(&self) -> (Vec<InputRequest>, Vec<InputRequest>) {
         let mut unsolicited = lock(&self.unsolicited);
-        let events = std::iter::from_fn(|| unsolicited.as_mut()?.try_recv().ok());
-        events
-            .filter(|event| matches!(event, Event::InputRequest(ask) if !ask.reply.is_closed()))
-            .collect()
+        let events = std::iter::from_fn(|| unsolicited.as_mut()?.try_recv());
+        let asks = events.filter_map(|event| match event {
+            Event::InputRequest(ask) => Some(ask),
+            Event::Notification(_) => None,
+        });
+        asks.partition(|ask| !ask.reply.is_closed())
+    }
+
+    /// Holds a place among the client's open requests.
+    fn admit<'a>(&self, slots: &'a Semaphore) -> Result<SemaphorePermit<'a>, ErrorData> {
+        slots.try_acquire().map_err(|_| {
+            let most = self.proxy.options.max_requests;
+            let why = format!(
+                "{most} requests are open, so this one was not run: \
+                 wait for one to end, or raise --max-requests"
+            );
+            ErrorData::internal_error(why, None)
+        })
     }
 
     async fn tell_servers(&self, message: Message) {
@@ -122,6 +198,10 @@ impl Handler {
     }
 }
 
+fn client_name(context: &RequestContext<RoleServer>) -> String {
+    context.client_info().map(|it| it.name).unwrap_or_default()
+}
+
 impl ServerHandler for Handler {
     fn get_info(&self) -> ServerConfig {
         self.own
@@ -134,7 +214,7 @@ impl ServerHandler for Handler {
         request: ClientConfig,
         _context: RequestContext<RoleServer>,
     ) -> Result<InitializeResult, ErrorData> {
-        if self.own.get().is_none() {
+        if matches!(self.side, Side::Http { .. }) && self.own.get().is_none() {
             let session_slot = self
                 .proxy
                 .session_slots
@@ -148,7 +228,7 @@ impl ServerHandler for Handler {
                 })?;
             let _ = self.session_slot.set(session_slot);
         }
-        let client = self.own.get_or_init(|| self.proxy.session());
+        let client = self.client(&request.client_info.name, true);
         if self.forwarder.get().is_none() {
             lock(&self.unsolicited)
                 .get_or_insert_with(|| client.servers.group.subscribers.listen());
@@ -166,6 +246,12 @@ impl ServerHandler for Handler {
         &self,
         context: RequestContext<RoleServer>,
     ) -> Result<DiscoverResult, ErrorData> {
+        // Most servers ask for the roots as they start, and only a session can carry that request.
+        if matches!(self.side, Side::Stdio(_))
+            && (self.proxy.profile_of)(&client_name(&context)).falls_back_to_initialize
+        {
+            return Err(wire_error(wire::method_not_found()));
+        }
         let info = self.connected(&context).await?.info();
         let versions = ProtocolVersion::KNOWN_VERSIONS.to_vec();
         Ok(DiscoverResult::from_server_info(versions, info))
@@ -195,19 +281,31 @@ impl ServerHandler for Handler {
             // Some clients never say that they are initialized.
             self.forward_unsolicited(&context.peer);
         }
+        let (_open, start) = (self.proxy.requests.token(), Instant::now());
         let client = self.connected(&context).await?;
         if method == "subscriptions/listen" {
-            return match stateless {
-                true => listen(client, message, context).await.map(CustomResult),
-                false => Err(wire_error(wire::method_not_found())),
-            };
+            if !stateless {
+                return Err(wire_error(wire::method_not_found()));
+            }
+            let (_slot, draining) = (
+                self.admit(&client.stream_slots)?,
+                self.proxy.draining.clone(),
+            );
+            return listen(&client, message, context, draining)
+                .await
+                .map(CustomResult);
         }
-        let result = Exchange::run(client, message, &context, || self.unanswered()).await;
-        Ok(CustomResult(shaped(
-            result.map_err(wire_error)?,
-            &method,
-            stateless,
-        )))
+        let _slot = self.admit(&client.request_slots)?;
+        let caller = self.caller(&context);
+        let result = Exchange::run(&client, message, &context, caller, self.unanswered()).await;
+        if let (Side::Http { user }, "tools/call") = (&self.side, method.as_str()) {
+            let failed = !result
+                .as_ref()
+                .is_ok_and(|result| result["isError"] != true);
+            (self.proxy.metrics).count_call(user.as_deref(), failed, start.elapsed());
+        }
+        let result = result.map_err(wire_error)?;
+        Ok(CustomResult(shaped(result, &method, stateless)))
     }
 
     async fn on_custom_notification(
@@ -220,8 +318,7 @@ impl ServerHandler for Handler {
     }
 
     async fn on_roots_list_changed(&self, _context: NotificationContext<RoleServer>) {
-        self.tell_servers(Message::new("notifications/roots/list_changed", None))
-            .await;
+        self.tell_servers(Message::new(ROOTS_CHANGED, None)).await;
     }
 
     async fn on_progress(

@@ -7,12 +7,12 @@ use rmcp::model::{ClientRequest, ErrorData, ServerConfig, SubscriptionFilter};
 use rmcp::service::{RequestContext, SubscriptionContext};
 use rmcp::{RoleServer, ServerHandler, Service};
 use serde_json::{Value, json};
-use tokio::sync::mpsc;
+use tokio_util::sync::CancellationToken;
 
 use super::client::Client;
-use crate::lock;
 use crate::upstream::routing::Event;
 use crate::wire::Message;
+use crate::{lock, queue};
 
 /// Subscribes at the servers first, so that no change after the acknowledgement is missed, and
 /// only then lets rmcp acknowledge and run the stream.
@@ -20,6 +20,7 @@ pub(super) async fn listen(
     client: &Client,
     message: Message,
     context: RequestContext<RoleServer>,
+    draining: CancellationToken,
 ) -> Result<Value, ErrorData> {
     let Some(ClientRequest::SubscriptionsListenRequest(request)) = message.typed() else {
         return Err(ErrorData::invalid_params(
@@ -48,6 +49,7 @@ pub(super) async fn listen(
         info,
         accepted,
         events,
+        draining,
     };
     Ok(json!(stream.handle_request(request.into(), context).await?))
 }
@@ -55,7 +57,8 @@ pub(super) async fn listen(
 struct Stream {
     info: ServerConfig,
     accepted: SubscriptionFilter,
-    events: Mutex<Option<mpsc::Receiver<Event>>>,
+    events: Mutex<Option<queue::Receiver<Event>>>,
+    draining: CancellationToken,
 }
 
 impl ServerHandler for Stream {
@@ -70,7 +73,12 @@ impl ServerHandler for Stream {
     async fn listen(&self, subscription: SubscriptionContext) -> Result<(), ErrorData> {
         let mut events = lock(&self.events).take().expect("it serves one request");
         let open = &subscription.request_context().ct;
-        while let Some(Some(event)) = open.run_until_cancelled(events.recv()).await {
+        loop {
+            let event = tokio::select! {
+                Some(event) = events.recv() => event,
+                () = open.cancelled() => return Ok(()),
+                () = self.draining.cancelled() => return Ok(()),
+            };
             // The sink refuses whatever the client did not subscribe to.
             if let Event::Notification(message) = event
                 && let Some(notification) = message.typed()
@@ -78,6 +86,5 @@ impl ServerHandler for Stream {
                 let _ = subscription.sink().send(notification).await;
             }
         }
-        Ok(())
     }
 }

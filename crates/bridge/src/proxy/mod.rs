@@ -3,16 +3,18 @@
 //! Each client has servers of its own, greeted with its revision and capabilities, so that they
 //! behave as if it had started them. Only clients that have no session, or were told to, share.
 
+mod absent;
 mod client;
 mod exchange;
 mod handler;
 mod http;
+mod instructions;
 mod listen;
+mod metrics;
 mod routes;
-mod sessions;
 
 use std::io;
-use std::sync::{Arc, OnceLock};
+use std::sync::{Arc, Mutex, OnceLock};
 use std::time::Duration;
 
 use rmcp::model::{ClientConfig, ProtocolVersion};
@@ -20,21 +22,30 @@ use serde_json::json;
 use tokio::sync::{Semaphore, SetOnce};
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
-use tool_model::Toolbox;
+use tool_model::{ClientProfile, Toolbox};
 
+use crate::queue::Queues;
 use crate::serve::serve;
 use crate::servers::ourselves;
 use crate::upstream::routing::Subscribers;
 use crate::upstream::{Group, Source};
 use crate::wire::untyped::Verbatim;
-use crate::{ServerSpec, Servers, wire};
+use crate::{ServerSpec, Servers, lock, wire};
 use client::Client;
 use handler::Handler;
+use metrics::Metrics;
 
-pub use http::Listener;
+pub use http::{Listener, Users, UsersError};
+pub use metrics::Counter;
 
 /// The environment variable with the token that HTTP clients must send. Servers do not inherit it.
 pub const TOKEN_VARIABLE: &str = "MCP_WHITTLE_TOKEN";
+
+/// The environment variable with the address of the shared state. Servers do not inherit it.
+pub const STATE_VARIABLE: &str = "MCP_WHITTLE_STATE";
+
+/// How much of the time that a client allows is kept for starting up and for answering.
+const STARTUP_MARGIN: Duration = Duration::from_secs(2);
 
 /// How long requests that are open when the input ends have to finish.
 const LAST_REPLIES: Duration = Duration::from_secs(3);
@@ -47,6 +58,14 @@ pub struct ProxyOptions {
     pub startup_timeout: Duration,
     /// How long a client waits for the other servers once one is up. Later ones are announced.
     pub startup_grace: Duration,
+    /// Whether it waits as long as its profile allows, in place of `startup_grace`.
+    pub wait_as_client_allows: bool,
+    /// The most requests that one client may have open. Stateless HTTP clients count as one.
+    pub max_requests: usize,
+    /// How long a new HTTP connection has to send its request's head, and then a short body.
+    pub request_timeout: Duration,
+    /// How long open HTTP requests have to finish once the proxy is told to stop.
+    pub drain_timeout: Duration,
     /// The most HTTP sessions at once.
     pub max_clients: usize,
     /// Whether all HTTP clients use one set of servers.
@@ -58,6 +77,10 @@ impl Default for ProxyOptions {
         Self {
             startup_timeout: Duration::from_secs(30),
             startup_grace: Duration::from_secs(3),
+            wait_as_client_allows: false,
+            max_requests: 1024,
+            request_timeout: Duration::from_secs(10),
+            drain_timeout: Duration::from_secs(25),
             max_clients: 256,
             share: false,
         }
@@ -94,7 +117,8 @@ pub enum ProxyError {
     Io(#[from] io::Error),
 }
 
-type Wrap = dyn Fn(Arc<dyn Toolbox>, Reach) -> Arc<dyn Toolbox> + Send + Sync;
+type ProfileOf = dyn Fn(&str) -> ClientProfile + Send + Sync;
+type Wrap = dyn Fn(Arc<dyn Toolbox>, &str, Reach) -> Arc<dyn Toolbox> + Send + Sync;
 
 /// Relays MCP between clients and servers, with a toolbox of the caller's around the tools.
 pub struct Proxy(Arc<Inner>);
@@ -102,12 +126,22 @@ pub struct Proxy(Arc<Inner>);
 struct Inner {
     sources: Vec<Arc<Source>>,
     options: ProxyOptions,
+    profile_of: Box<ProfileOf>,
     wrap: Box<Wrap>,
+    /// Cancelled first: no more connections are taken, and open requests may finish.
+    draining: CancellationToken,
+    /// Cancelled when open requests are no longer to be waited for.
+    aborted: CancellationToken,
+    /// Cancelled last: sessions end, and servers are stopped.
     stop: CancellationToken,
+    requests: TaskTracker,
     supervisors: TaskTracker,
     session_slots: Arc<Semaphore>,
+    queues: Queues,
+    metrics: Metrics,
     shared: OnceLock<Arc<Servers>>,
-    sessionless: OnceLock<Arc<Client>>,
+    /// One for each profile that has been seen.
+    sessionless: Mutex<Vec<Arc<Client>>>,
 }
 
 impl Proxy {
@@ -118,18 +152,56 @@ impl Proxy {
         options: ProxyOptions,
         wrap: impl Fn(Arc<dyn Toolbox>, Reach) -> Arc<dyn Toolbox> + Send + Sync + 'static,
     ) -> Self {
+        let mut profile = ClientProfile::default();
+        profile.max_instructions = None;
+        let wrap = move |servers, _: &str, reach| wrap(servers, reach);
+        Self::with(specs, options, Box::new(move |_| profile), Box::new(wrap))
+    }
+
+    /// A proxy that fits itself to each client, by the name in the client's handshake.
+    ///
+    /// `profile_of` says how a client of that name behaves. `wrap` is given the servers' tools and
+    /// the name, and returns the tools that the client sees. Stateless HTTP clients that have the
+    /// same profile share one toolbox, and each call's [`Caller`](tool_model::Caller) says so.
+    pub fn by_client(
+        specs: Vec<ServerSpec>,
+        options: ProxyOptions,
+        profile_of: impl Fn(&str) -> ClientProfile + Send + Sync + 'static,
+        wrap: impl Fn(Arc<dyn Toolbox>, &str) -> Arc<dyn Toolbox> + Send + Sync + 'static,
+    ) -> Self {
+        let wrap = move |servers, name: &str, _| wrap(servers, name);
+        Self::with(specs, options, Box::new(profile_of), Box::new(wrap))
+    }
+
+    fn with(
+        specs: Vec<ServerSpec>,
+        mut options: ProxyOptions,
+        profile_of: Box<ProfileOf>,
+        wrap: Box<Wrap>,
+    ) -> Self {
+        options.max_clients = options.max_clients.min(Semaphore::MAX_PERMITS);
         Self(Arc::new(Inner {
             sources: specs.into_iter().map(Source::new).collect(),
-            session_slots: Arc::new(Semaphore::new(
-                options.max_clients.min(Semaphore::MAX_PERMITS),
-            )),
+            session_slots: Arc::new(Semaphore::new(options.max_clients)),
             options,
-            wrap: Box::new(wrap),
+            profile_of,
+            wrap,
+            draining: CancellationToken::new(),
+            aborted: CancellationToken::new(),
             stop: CancellationToken::new(),
+            requests: TaskTracker::new(),
             supervisors: TaskTracker::new(),
+            queues: Queues::default(),
+            metrics: Metrics::default(),
             shared: OnceLock::new(),
-            sessionless: OnceLock::new(),
+            sessionless: Mutex::default(),
         }))
+    }
+
+    /// A function that makes [`serve_http`](Self::serve_http) stop without waiting for requests.
+    pub fn aborter(&self) -> impl FnOnce() + Send + use<> {
+        let aborted = self.0.aborted.clone();
+        move || aborted.cancel()
     }
 
     /// Serves one client on standard input and output, until the input ends or `stop` does.
@@ -137,7 +209,7 @@ impl Proxy {
     /// When it returns, no server's process is left.
     pub async fn serve_stdio(self, stop: impl Future<Output = ()>) -> Result<(), ProxyError> {
         self.0.check()?;
-        let client = self.0.client(self.0.servers(false), Reach::OneClient);
+        let handler = Handler::for_stdio(self.0.clone());
         let lines = wire::stdio();
         let ended = lines.ended();
         let overdue = async {
@@ -145,7 +217,7 @@ impl Proxy {
             tokio::time::sleep(LAST_REPLIES).await;
         };
         let result = tokio::select! {
-            result = serve(Handler::for_client(self.0.clone(), client), Verbatim(lines)) => result,
+            result = serve(handler, Verbatim(lines)) => result,
             () = overdue => Ok(()),
             () = stop => Ok(()),
         };
@@ -153,7 +225,8 @@ impl Proxy {
         Ok(result?)
     }
 
-    /// Serves Streamable HTTP at `/mcp` until `stop` ends.
+    /// Serves Streamable HTTP at `/mcp`, with `/healthz` and `/metrics`, until `stop` ends and the
+    /// requests that are open then have finished.
     ///
     /// When it returns, no server's process is left.
     pub async fn serve_http(
@@ -162,12 +235,27 @@ impl Proxy {
         stop: impl Future<Output = ()>,
     ) -> Result<(), ProxyError> {
         self.0.check()?;
-        let result = tokio::select! {
-            result = listener.serve(self.0.clone()) => result,
-            () = stop => Ok(()),
+        let proxy = &self.0;
+        let served = async {
+            listener.serve(proxy.clone()).await;
+            // A session's request goes on when its connection is lost.
+            proxy.requests.close();
+            proxy.requests.wait().await;
         };
-        self.0.shut_down().await;
-        Ok(result?)
+        let overdue = async {
+            stop.await;
+            proxy.draining.cancel();
+            tracing::info!("stopping, with {} requests to finish", proxy.requests.len());
+            tokio::time::sleep(proxy.options.drain_timeout).await;
+        };
+        tokio::select! {
+            () = served => {}
+            _ = proxy.aborted.run_until_cancelled(overdue) => {
+                tracing::warn!("stopped with {} requests unfinished", proxy.requests.len());
+            }
+        }
+        proxy.shut_down().await;
+        Ok(())
     }
 }
 
@@ -188,7 +276,8 @@ impl Inner {
     fn servers(&self, shared: bool) -> Arc<Servers> {
         let group = Group {
             client: SetOnce::new(),
-            subscribers: Subscribers::new(shared),
+            subscribers: Subscribers::new(shared, self.queues.clone()),
+            deadline: SetOnce::new(),
             first_up: SetOnce::new(),
             timeout: self.options.startup_timeout,
             proxied: true,
@@ -203,9 +292,10 @@ impl Inner {
             // No roots: a server would keep one client's, and apply them to all.
             let capabilities = json!({"sampling": {}, "elicitation": {"form": {}, "url": {}}});
             let capabilities = serde_json::from_value(capabilities).unwrap_or_default();
-            let version = match self.options.share {
-                true => ProtocolVersion::LATEST_WITH_INITIALIZE,
-                false => ProtocolVersion::LATEST,
+            let version = if self.options.share {
+                ProtocolVersion::LATEST_WITH_INITIALIZE
+            } else {
+                ProtocolVersion::LATEST
             };
             let servers = self.servers(true);
             let client = ClientConfig::new(capabilities, ourselves());
@@ -218,23 +308,46 @@ impl Inner {
         self.shared.get_or_init(start).clone()
     }
 
-    fn client(&self, servers: Arc<Servers>, reach: Reach) -> Arc<Client> {
-        let tools = (self.wrap)(servers.clone(), reach);
-        Arc::new(Client::new(servers, tools))
+    fn client(&self, servers: Arc<Servers>, name: &str, reach: Reach) -> Arc<Client> {
+        let profile = (self.profile_of)(name);
+        if self.options.wait_as_client_allows {
+            let wait = profile.startup_timeout.saturating_sub(STARTUP_MARGIN);
+            let _ = servers
+                .group
+                .deadline
+                .set(tokio::time::Instant::now() + wait);
+        }
+        let tools = (self.wrap)(servers.clone(), name, reach);
+        Arc::new(Client::new(
+            servers,
+            tools,
+            profile,
+            self.options.max_requests,
+        ))
     }
 
     /// The client of a new HTTP session.
-    fn session(&self) -> Arc<Client> {
-        let servers = match self.options.share {
-            true => self.shared_servers(),
-            false => self.servers(false),
+    fn session(&self, name: &str) -> Arc<Client> {
+        let servers = if self.options.share {
+            self.shared_servers()
+        } else {
+            self.servers(false)
         };
-        self.client(servers, Reach::OneClient)
+        self.client(servers, name, Reach::OneClient)
     }
 
-    /// All the HTTP clients that have no session, and so cannot be told apart.
-    fn sessionless(&self) -> &Arc<Client> {
-        let start = || self.client(self.shared_servers(), Reach::ManyClients);
-        self.sessionless.get_or_init(start)
+    fn sessions(&self) -> usize {
+        self.options.max_clients - self.session_slots.available_permits()
+    }
+
+    /// All the HTTP clients of one kind that have no session, and so cannot be told apart.
+    fn sessionless(&self, name: &str) -> Arc<Client> {
+        let (mut known, profile) = (lock(&self.sessionless), (self.profile_of)(name));
+        if let Some(client) = known.iter().find(|client| client.profile == profile) {
+            return client.clone();
+        }
+        let client = self.client(self.shared_servers(), name, Reach::ManyClients);
+        known.push(client.clone());
+        client
     }
 }

@@ -77,6 +77,9 @@ impl Client {
             "resources/unsubscribe" => return self.unsubscribe(&uri(&message)?).await,
             // A shared server would list every client's tasks, and their ids open their results.
             "tasks/list" if self.is_shared() => return Err(wire::method_not_found()),
+            "resources/read" if let Some(contents) = self.read_instructions(&message) => {
+                return Ok(contents);
+            }
             _ if upstreams.len() == 1 => vec![&upstreams[0]],
 
             "prompts/list" => return Ok(json!({"prompts": self.prompts().await})),
@@ -143,9 +146,10 @@ impl Client {
     ) -> Result<Vec<Arc<ResourceSubscription>>, Error> {
         let owners = self.resource_owners(uri).await?;
         let results = join_all(owners.iter().map(|upstream| upstream.subscribe(uri))).await;
-        match results.iter().any(Result::is_ok) {
-            true => Ok(results.into_iter().flatten().collect()),
-            false => results.into_iter().collect(),
+        if results.iter().any(Result::is_ok) {
+            Ok(results.into_iter().flatten().collect())
+        } else {
+            results.into_iter().collect()
         }
     }
 

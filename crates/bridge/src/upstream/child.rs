@@ -61,7 +61,8 @@ pub(crate) fn command(
         format!("`{shown}` was not found, or is not executable: {advice}, or give its full path")
     })?;
     let mut command = Command::new(found);
-    command.env_remove(crate::TOKEN_VARIABLE).envs(env);
+    command.env_remove(crate::TOKEN_VARIABLE);
+    command.env_remove(crate::STATE_VARIABLE).envs(env);
     command.current_dir(folder);
     Ok(command)
 }

@@ -11,12 +11,11 @@ use rmcp::service::{InboundStreamOrigin, NotificationContext, RequestContext};
 use rmcp::transport::Transport;
 use rmcp::{RoleClient, Service};
 use serde_json::Value;
-use tokio::sync::mpsc;
 
 use super::Upstream;
 use super::routing::{self, Event, OpenRequests, Requester};
-use crate::lock;
 use crate::wire::{self, Message};
+use crate::{lock, queue};
 
 /// Marks a request whose result is wanted as plain JSON.
 #[derive(Clone)]
@@ -24,7 +23,7 @@ pub(super) struct Relayed(pub(super) Option<Arc<Requester>>);
 
 /// The client that a server's request is for, as it was when the request came.
 #[derive(Clone)]
-struct Recipient(Option<mpsc::Sender<Event>>);
+struct Recipient(Option<queue::Sender<Event>>);
 
 /// Takes notifications off a transport in the order they came. rmcp would give each to a task of
 /// its own, so that progress could overtake progress, or be overtaken by the result.

@@ -43,6 +43,21 @@ impl Drop for Waiting<'_> {
     }
 }
 
+/// Takes a stateless server's requests out of its result, each with its key.
+pub(super) fn input_requests(result: &mut Value) -> Vec<(String, Message)> {
+    let requests = object(result.get_mut("inputRequests").map(Value::take));
+    let message = |(key, request): (String, Value)| {
+        let method = request["method"].as_str().unwrap_or_default();
+        (key, Message::new(method, request.get("params").cloned()))
+    };
+    requests.into_iter().map(message).collect()
+}
+
+/// What tells one tool, prompt or resource from the others of its list.
+fn identity(item: &Value) -> [&Value; 3] {
+    ["name", "uri", "uriTemplate"].map(|key| &item[key])
+}
+
 impl Link {
     /// The final result of a request. Dropping the future cancels it.
     pub(super) async fn request(
@@ -59,12 +74,7 @@ impl Link {
             if result["resultType"] != "input_required" {
                 return Ok(result);
             }
-            let requests = object(Some(result["inputRequests"].take()));
-            let requests = requests.into_iter().map(|(key, request)| {
-                let method = request["method"].as_str().unwrap_or_default();
-                (key, Message::new(method, request.get("params").cloned()))
-            });
-            let requests: Vec<_> = requests.collect();
+            let requests = input_requests(&mut result);
             message.params.shift_remove("inputResponses");
             if requests.is_empty() {
                 tokio::time::sleep(Duration::from_millis(250)).await;
@@ -128,24 +138,31 @@ impl Link {
 
     /// The items under `key` on every page of a list.
     pub(super) async fn list(&self, method: &str, key: &str) -> Result<Vec<Value>, Error> {
-        let (mut items, mut cursors, mut params) = (Vec::new(), HashSet::new(), None);
-        while cursors.len() < MAX_PAGES {
-            let mut page = object(Some(
-                self.request(Message::new(method, params), None).await?,
-            ));
-            match page.remove(key) {
-                Some(Value::Array(page)) => items.extend(page),
-                _ => return Err(self.unavailable(&format!("answered {method} with no `{key}`"))),
-            }
-            // Some servers mark the last page with an empty cursor.
-            let is_cursor = |cursor: &Value| !cursor.is_null() && cursor != "";
-            let Some(cursor) = page.remove("nextCursor").filter(is_cursor) else {
-                return Ok(items);
+        let (mut items, mut cursors, mut cursor) = (Vec::new(), HashSet::new(), Value::Null);
+        for _ in 0..MAX_PAGES {
+            let params = (!cursor.is_null()).then(|| json!({"cursor": cursor}));
+            let reply = self.request(Message::new(method, params), None).await;
+            // An empty cursor is as good as any. But some servers put one on their last page, and
+            // when they are sent it they refuse it, give nothing, or start again.
+            let may_be_past_end = cursor == "";
+            let mut page = match reply {
+                Err(Error::Protocol { .. }) if may_be_past_end => return Ok(items),
+                reply => object(Some(reply?)),
             };
-            if !cursors.insert(cursor.to_string()) {
+            let Some(Value::Array(more)) = page.remove(key) else {
+                return Err(self.unavailable(&format!("answered {method} with no `{key}`")));
+            };
+            let is_known = |new| items.iter().any(|item| identity(item) == identity(new));
+            if may_be_past_end && more.first().is_none_or(is_known) {
+                return Ok(items);
+            }
+            items.extend(more);
+            cursor = page.remove("nextCursor").unwrap_or_default();
+            if cursor.is_null() {
+                return Ok(items);
+            } else if cursor != "" && !cursors.insert(cursor.to_string()) {
                 break;
             }
-            params = Some(json!({"cursor": cursor}));
         }
         Err(self.unavailable(&format!("never came to the last page of {method}")))
     }

@@ -8,8 +8,9 @@ pub(crate) mod routing;
 mod secrets;
 mod source;
 mod supervisor;
+mod tasks;
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::num::NonZero;
 use std::sync::{Arc, Mutex, Weak};
 use std::time::Duration;
@@ -43,6 +44,8 @@ pub(crate) struct Group {
     pub(crate) subscribers: Subscribers,
     /// When the first of them came up.
     pub(crate) first_up: SetOnce<Instant>,
+    /// When their client must have its answer, if we know how long it waits.
+    pub(crate) deadline: SetOnce<Instant>,
     pub(crate) timeout: Duration,
     /// Whether they stand behind a proxy, which logs their faults and never gives up on them.
     pub(crate) proxied: bool,
@@ -55,6 +58,8 @@ pub(crate) struct Status {
     /// This and the tools outlast a connection, so that a restart changes nothing for the model.
     pub(crate) info: Option<Arc<ServerPeerInfo>>,
     pub(crate) tools: Option<Tools>,
+    /// The names of the tools that run only as tasks.
+    task_tools: HashSet<String>,
     /// Why it is down and not worth waiting for. Lines after the first quote its stderr.
     pub(crate) failure: Option<String>,
     /// Whether a client was given a list without waiting for the latest tools.
@@ -330,6 +335,10 @@ pub(crate) fn first_line(failure: &str) -> &str {
 }
 
 fn transport_problem(error: &DynamicTransportError) -> String {
+    let cause = error.error.downcast_ref::<std::io::Error>();
+    if cause.is_some_and(|cause| cause.kind() == std::io::ErrorKind::QuotaExceeded) {
+        return "it has stopped reading, so the call was not sent".into();
+    }
     match error
         .error
         .downcast_ref::<StreamableHttpError<remote::Problem>>()

@@ -7,14 +7,11 @@ use std::time::Duration;
 
 use rmcp::model::{ClientCapabilities, ErrorData, RequestId};
 use serde_json::Value;
-use tokio::sync::{mpsc, oneshot};
+use tokio::sync::oneshot;
 use tokio::time::Instant;
 
-use crate::lock;
 use crate::wire::{self, Message, Object};
-
-/// How far a client may fall behind before its notifications are dropped.
-const MAX_QUEUED_EVENTS: usize = 16_384;
+use crate::{lock, queue};
 
 /// How long a shared server may be thought to be still at work on a cancelled request.
 const WIND_DOWN: Duration = Duration::from_secs(60);
@@ -31,36 +28,33 @@ pub(crate) struct InputRequest {
     pub(crate) reply: oneshot::Sender<Result<Object, ErrorData>>,
 }
 
-pub(crate) fn channel() -> (mpsc::Sender<Event>, mpsc::Receiver<Event>) {
-    mpsc::channel(MAX_QUEUED_EVENTS)
-}
-
 /// Puts `requests` to the client behind `events`. Dropping the future withdraws them.
 pub(crate) async fn ask(
-    events: Option<mpsc::Sender<Event>>,
+    events: Option<queue::Sender<Event>>,
     requests: Vec<(String, Message)>,
 ) -> Result<Object, ErrorData> {
-    let (reply, answer) = oneshot::channel();
-    if let Some(events) = events {
-        let _ = events.try_send(Event::InputRequest(InputRequest { requests, reply }));
-    } else {
-        drop(reply);
-    }
     let nobody = || ErrorData::invalid_request("no client can take this request", None);
+    let events = events.ok_or_else(nobody)?;
+    // They count against the queue until they are answered, since they are kept until then.
+    let bytes = requests.iter().map(|(_, request)| request.size()).sum();
+    let _room = events.reserve(bytes).ok_or_else(nobody)?;
+    let (reply, answer) = oneshot::channel();
+    events.push(Event::InputRequest(InputRequest { requests, reply }));
+    drop(events);
     answer.await.unwrap_or_else(|_| Err(nobody()))
 }
 
-/// The client's request on whose behalf we call a server. It travels as a call's `context`.
+/// The client's request on whose behalf we call a server. It travels in a call's extensions.
 pub(crate) struct Requester {
-    pub(crate) events: mpsc::Sender<Event>,
+    pub(crate) events: queue::Sender<Event>,
     /// Its `_meta`, less what concerns only the hop from the client to us.
     pub(crate) meta: Object,
     pub(crate) progress_token: Option<Value>,
     pub(crate) log_level: Option<Value>,
     /// What the client can do, if it says so with each request.
     pub(crate) capabilities: Option<ClientCapabilities>,
-    /// The tool that the client named, with the other parameters that it gave for that call.
-    pub(crate) direct: Option<(String, Object)>,
+    /// The parameters of a tool call besides its name and arguments, such as `task`.
+    pub(crate) other_params: Object,
     pub(crate) requests_made: AtomicUsize,
     pub(crate) progress_made: Mutex<Option<f64>>,
 }
@@ -81,18 +75,28 @@ impl Requester {
 pub(crate) struct Subscribers {
     /// Whether there may be several, who must not hear of each other's work.
     pub(crate) shared: bool,
-    listeners: Mutex<Vec<mpsc::Sender<Event>>>,
+    queues: queue::Queues,
+    listeners: Mutex<Vec<queue::Sender<Event>>>,
 }
 
 impl Subscribers {
-    pub(crate) fn new(shared: bool) -> Self {
+    pub(crate) fn new(shared: bool, queues: queue::Queues) -> Self {
         let listeners = Mutex::default();
-        Self { shared, listeners }
+        Self {
+            shared,
+            queues,
+            listeners,
+        }
+    }
+
+    /// A queue for what belongs to one request.
+    pub(crate) fn channel(&self) -> (queue::Sender<Event>, queue::Receiver<Event>) {
+        self.queues.channel()
     }
 
     /// What belongs to no request, from now on.
-    pub(crate) fn listen(&self) -> mpsc::Receiver<Event> {
-        let (sender, receiver) = channel();
+    pub(crate) fn listen(&self) -> queue::Receiver<Event> {
+        let (sender, receiver) = self.queues.channel();
         let mut listeners = lock(&self.listeners);
         listeners.retain(|listener| !listener.is_closed());
         listeners.push(sender);
@@ -100,8 +104,9 @@ impl Subscribers {
     }
 
     pub(crate) fn broadcast(&self, message: &Message) {
+        let bytes = message.size();
         for listener in lock(&self.listeners).iter() {
-            let _ = listener.try_send(Event::Notification(message.clone()));
+            listener.offer(Event::Notification(message.clone()), bytes);
         }
     }
 }
@@ -176,7 +181,10 @@ impl OpenRequests {
             _ => requester = requester.or_else(|| self.requesters().next()),
         }
         match requester {
-            Some(requester) => drop(requester.events.try_send(Event::Notification(message))),
+            Some(requester) => {
+                let bytes = message.size();
+                requester.events.offer(Event::Notification(message), bytes);
+            }
             None if !subscribers.shared => subscribers.broadcast(&message),
             None => {}
         }
@@ -187,7 +195,7 @@ impl OpenRequests {
         &self,
         stream: Option<&RequestId>,
         subscribers: &Subscribers,
-    ) -> Option<mpsc::Sender<Event>> {
+    ) -> Option<queue::Sender<Event>> {
         let is_clear = !subscribers.shared
             || self.requesters().count() == 1
                 && self

@@ -13,6 +13,7 @@ use super::child::Child;
 use super::link::Link;
 use super::remote::Signals;
 use super::source::{Disconnect, no_answer};
+use super::tasks::requires_task;
 use super::{REFRESH_PATIENCE, Upstream, first_line};
 use crate::lock;
 use crate::wire::{self, Message};
@@ -291,20 +292,28 @@ impl Upstream {
         };
         let about = own.and_then(|own| own.description.clone());
         let server = Arc::new(Server::new(name, about.or(info.instructions.clone())));
-        let tools = entries.into_iter().filter_map(|entry| {
-            let mut tool = parse_tool(entry)
-                .inspect_err(|why| {
-                    let why = self.source.secrets.hide(why);
-                    tracing::warn!("{} lists a tool that is left out: {why}", link.label)
-                })
-                .ok()?;
-            tool.server = Some(server.clone());
-            Some(tool)
+        let (source, old) = (self.source.clone(), self.status.borrow().tools.clone());
+        let changed = tool_model::blocking(move || {
+            let parse = |entry| match parse_tool(entry) {
+                Ok(mut tool) => {
+                    tool.server = Some(server.clone());
+                    Some(tool)
+                }
+                Err(why) => {
+                    let why = source.secrets.hide(&why);
+                    tracing::warn!("{} lists a tool that is left out: {why}", source.label);
+                    None
+                }
+            };
+            let tools: Tools = entries.into_iter().filter_map(parse).collect();
+            // An equal list keeps its `Arc`, so that the stages keep their work.
+            Some(tools).filter(|tools| old.as_ref() != Some(tools))
         });
-        self.publish(wanted, Some(tools.collect()), unannounced);
+        self.publish(wanted, changed.await, unannounced);
         Ok(())
     }
 
+    /// `tools` is the new list, if it has changed.
     fn publish(&self, wanted: u64, tools: Option<Tools>, unannounced: bool) {
         let mut changes = [].as_slice();
         self.status.send_modify(|status| {
@@ -313,9 +322,10 @@ impl Upstream {
                 .stale_deadline
                 .take_if(|_| status.stale_count == wanted);
             let missed = std::mem::take(&mut status.missed);
-            // An equal list keeps its `Arc`, so that the stages keep their work.
-            if tools.is_some() && tools != status.tools {
-                changes = match std::mem::replace(&mut status.tools, tools) {
+            if let Some(tools) = tools {
+                let task_tools = tools.iter().filter(|tool| requires_task(tool));
+                status.task_tools = task_tools.map(|tool| tool.name.clone()).collect();
+                changes = match status.tools.replace(tools) {
                     None if missed => &[
                         wire::TOOLS_CHANGED,
                         wire::PROMPTS_CHANGED,

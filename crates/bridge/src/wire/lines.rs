@@ -3,11 +3,14 @@
 //! rmcp's own line transport drops the fields that its types lack, and drops a message that nests
 //! too deep without a word, which leaves its call waiting for ever.
 
+use std::any::Any;
 use std::collections::VecDeque;
 use std::io;
 use std::sync::{Arc, Mutex};
+use std::time::Duration;
 
-use rmcp::model::ErrorData;
+use futures::future::{Either, ready};
+use rmcp::model::{ErrorData, JsonRpcMessage, ServerResult};
 use rmcp::service::{RxJsonRpcMessage, ServiceRole, TxJsonRpcMessage};
 use serde::Serialize;
 use tokio::io::{AsyncBufReadExt, AsyncRead, AsyncReadExt, AsyncWrite, AsyncWriteExt, BufReader};
@@ -16,12 +19,17 @@ use tokio_util::sync::CancellationToken;
 use tokio_util::task::AbortOnDropHandle;
 
 use super::frame::{Frame, MAX_MESSAGE_BYTES, Outline, decode, too_large};
+use super::{LARGE_BYTES, is_large};
 use crate::lock;
 
 /// The size of a pipe's buffer.
 const CHUNK_BYTES: usize = 64 << 10;
 
-const LAST_WRITES: std::time::Duration = std::time::Duration::from_millis(250);
+const LAST_WRITES: Duration = Duration::from_millis(250);
+
+/// How much may wait for a peer that does not read. Past it, a client's next request is left
+/// unread, and a request to a server fails.
+const MAX_UNWRITTEN_BYTES: usize = 2 * MAX_MESSAGE_BYTES;
 
 pub(crate) struct Lines<R: ServiceRole> {
     frames: mpsc::Receiver<Frame>,
@@ -37,7 +45,16 @@ impl<R: ServiceRole> Lines<R> {
         output: impl AsyncWrite + Send + Unpin + 'static,
         convert: fn(Frame) -> Option<RxJsonRpcMessage<R>>,
     ) -> Self {
+        let output = Arc::new(Output {
+            queue: Mutex::default(),
+            writer: Some(Writer {
+                sink: Box::new(output),
+                line: io::Cursor::default(),
+            })
+            .into(),
+        });
         let (sender, frames) = mpsc::channel(16);
+        let replies = Arc::downgrade(&output);
         let ended = CancellationToken::new();
         let on_end = ended.clone().drop_guard();
         // rmcp reads nothing during a handshake, and the end of the input must be seen then too.
@@ -48,15 +65,10 @@ impl<R: ServiceRole> Lines<R> {
                 if sender.send(frame).await.is_err() {
                     break;
                 }
+                while !R::IS_CLIENT && replies.upgrade().is_some_and(|it| it.is_backed_up()) {
+                    tokio::time::sleep(Duration::from_millis(10)).await;
+                }
             }
-        });
-        let output = Arc::new(Output {
-            queue: Mutex::default(),
-            writer: Some(Writer {
-                sink: Box::new(output),
-                line: io::Cursor::default(),
-            })
-            .into(),
         });
         Self {
             frames,
@@ -80,13 +92,20 @@ async fn read_frame(input: &mut BufReader<impl AsyncRead + Unpin>) -> io::Result
             return Ok(None);
         }
     }
-    if line.len() <= MAX_MESSAGE_BYTES || line.ends_with(b"\n") {
+    if line.len() <= LARGE_BYTES {
         return Ok(Some(decode(&line)));
+    }
+    if line.len() <= MAX_MESSAGE_BYTES || line.ends_with(b"\n") {
+        return Ok(Some(tool_model::blocking(move || decode(&line)).await));
     }
     let mut outline = Outline::default();
     loop {
-        outline.feed(&line);
-        if line.ends_with(b"\n") || read_line(input, CHUNK_BYTES, &mut line).await? == 0 {
+        (outline, line) = tool_model::blocking(move || {
+            outline.feed(&line);
+            (outline, line)
+        })
+        .await;
+        if line.ends_with(b"\n") || read_line(input, 16 * CHUNK_BYTES, &mut line).await? == 0 {
             return Ok(Some(outline.refuse(too_large())));
         }
     }
@@ -103,8 +122,14 @@ async fn read_line(
 
 /// Lines leave in the order they were queued, whichever task comes to write them.
 struct Output {
-    queue: Mutex<VecDeque<Vec<u8>>>,
+    queue: Mutex<Queue>,
     writer: tokio::sync::Mutex<Option<Writer>>,
+}
+
+#[derive(Default)]
+struct Queue {
+    lines: VecDeque<Vec<u8>>,
+    bytes: usize,
 }
 
 struct Writer {
@@ -114,31 +139,52 @@ struct Writer {
 }
 
 impl Output {
-    fn send<M: Serialize>(
-        self: Arc<Self>,
-        message: &M,
-    ) -> impl Future<Output = io::Result<()>> + use<M> {
-        let queued = serde_json::to_vec(message).map(|mut line| {
-            line.push(b'\n');
-            lock(&self.queue).push_back(line);
-        });
-        async move {
-            queued?;
-            self.flush().await
-        }
+    fn is_backed_up(&self) -> bool {
+        lock(&self.queue).bytes > MAX_UNWRITTEN_BYTES
+    }
+
+    fn push(&self, message: &impl Serialize) -> io::Result<()> {
+        let mut line = serde_json::to_vec(message)?;
+        line.push(b'\n');
+        let mut queue = lock(&self.queue);
+        queue.bytes += line.len();
+        queue.lines.push_back(line);
+        Ok(())
+    }
+
+    fn pop(&self) -> Vec<u8> {
+        let mut queue = lock(&self.queue);
+        let line = queue.lines.pop_front().unwrap_or_default();
+        queue.bytes -= line.len();
+        line
     }
 
     async fn flush(&self) -> io::Result<()> {
+        let written = self.write_all().await;
+        // Nothing more can be written, and the reader must go on to see the input end.
+        written.inspect_err(|_| *lock(&self.queue) = Queue::default())
+    }
+
+    async fn write_all(&self) -> io::Result<()> {
         let mut writer = self.writer.lock().await;
         let Writer { sink, line } = writer.as_mut().ok_or(io::ErrorKind::NotConnected)?;
         loop {
             sink.write_all_buf(line).await?;
-            *line = io::Cursor::new(lock(&self.queue).pop_front().unwrap_or_default());
+            *line = io::Cursor::new(self.pop());
             if line.get_ref().is_empty() {
                 return sink.flush().await;
             }
         }
     }
+}
+
+/// Nothing that is sent after a result depends on it, so a large one may lose its place.
+fn is_large_result<R: ServiceRole>(message: &TxJsonRpcMessage<R>) -> bool {
+    let JsonRpcMessage::Response(response) = message else {
+        return false;
+    };
+    let result: &dyn Any = &response.result;
+    matches!(result.downcast_ref(), Some(ServerResult::CustomResult(it)) if is_large(&it.0))
 }
 
 impl<R: ServiceRole> rmcp::transport::Transport<R> for Lines<R> {
@@ -148,7 +194,20 @@ impl<R: ServiceRole> rmcp::transport::Transport<R> for Lines<R> {
         &mut self,
         message: TxJsonRpcMessage<R>,
     ) -> impl Future<Output = io::Result<()>> + Send + 'static {
-        self.output.clone().send(&message)
+        let output = self.output.clone();
+        // This runs in rmcp's one loop for the connection, which every other message waits for.
+        let queued = if is_large_result::<R>(&message) {
+            let output = output.clone();
+            Either::Left(tool_model::blocking(move || output.push(&message)))
+        } else if R::IS_CLIENT && output.is_backed_up() {
+            Either::Right(ready(Err(io::ErrorKind::QuotaExceeded.into())))
+        } else {
+            Either::Right(ready(output.push(&message)))
+        };
+        async move {
+            queued.await?;
+            output.flush().await
+        }
     }
 
     async fn receive(&mut self) -> Option<RxJsonRpcMessage<R>> {

@@ -2,6 +2,7 @@
 
 mod frame;
 mod lines;
+mod size;
 mod stdio;
 pub(crate) mod untyped;
 
@@ -12,6 +13,7 @@ use tool_model::Error;
 
 pub(crate) use frame::{Frame, MAX_MESSAGE_BYTES, decode, too_large};
 pub(crate) use lines::Lines;
+pub(crate) use size::{LARGE_BYTES, is_large, size_of_fields, size_of_json};
 pub(crate) use stdio::stdio;
 
 pub(crate) type Object = Map<String, Value>;
@@ -41,6 +43,11 @@ impl Message {
     /// A parameter that is a string.
     pub(crate) fn text(&self, key: &str) -> Option<&str> {
         self.params.get(key)?.as_str()
+    }
+
+    /// About how much memory it holds.
+    pub(crate) fn size(&self) -> usize {
+        size_of::<Self>() + self.method.len() + size_of_fields(&self.params)
     }
 
     /// Puts back the `_meta` that rmcp keeps apart.

@@ -3,13 +3,18 @@
 use std::net::{Ipv4Addr, SocketAddr, ToSocketAddrs};
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
+use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::Result;
-use bridge::{Listener, Proxy, ProxyError, ProxyOptions, Reach, TOKEN_VARIABLE};
-use stack::{Meter, Stage};
+use bridge::{Counter, Listener, Proxy, ProxyError, ProxyOptions, Users};
+use bridge::{STATE_VARIABLE, TOKEN_VARIABLE};
+use clients::Client;
+use originals::Store;
+use stack::{Meter, Pipeline, Stage};
 
 use crate::exit::bad_input;
+use crate::input::parse_file;
 use crate::servers::{ServerArgs, Signals, seconds};
 use crate::settings::Settings;
 
@@ -21,12 +26,21 @@ Examples:
   mcp-whittle proxy --tools search --config servers.json
   mcp-whittle proxy --url https://example.com/mcp --bearer-env EXAMPLE_TOKEN
   mcp-whittle proxy --listen 8080 --metrics metrics.jsonl -- mcp-whittle demo-server
+  mcp-whittle proxy --listen 0.0.0.0:8080 --users users.txt --state redis://cache --config servers.json
 
 With --listen, clients must send the value of MCP_WHITTLE_TOKEN, if it is set, as a bearer token.")]
 pub(crate) struct Args {
     /// Only relay: change no definition and no result. Denied tools stay denied
     #[arg(long, conflicts_with_all = ["tools", "max_tokens", "model"])]
     passthrough: bool,
+    /// Fit this client, whatever name it gives: claude-code, claude-desktop, cursor, vscode, codex,
+    /// gemini or opencode
+    #[arg(long, value_name = "CLIENT")]
+    client: Option<Client>,
+    /// The client's name for this one server, as `install` writes it. run_plan is then left out,
+    /// and read_more comes from the `whittle` server
+    #[arg(long, value_name = "NAME", conflicts_with_all = ["config", "listen"])]
+    entry: Option<String>,
     /// List every tool (all), let the model search (search), or choose by size (auto, the default)
     #[arg(long, value_name = "MODE")]
     tools: Option<filter::Mode>,
@@ -43,8 +57,12 @@ pub(crate) struct Args {
     #[arg(long, value_name = "FILE")]
     record: Option<PathBuf>,
     /// How long to wait for the other servers once one is up; later ones join when ready
-    #[arg(long, value_name = "SECONDS", default_value = "3", value_parser = seconds)]
-    startup_grace: Duration,
+    /// [default: as long as the client allows]
+    #[arg(long, value_name = "SECONDS", value_parser = seconds)]
+    startup_grace: Option<Duration>,
+    /// The most requests that one client may have open
+    #[arg(long, value_name = "N", default_value = "1024")]
+    max_requests: NonZeroUsize,
     #[command(flatten)]
     http: Http,
     #[command(flatten)]
@@ -69,6 +87,19 @@ struct Http {
     /// Use one set of servers for all clients
     #[arg(long, requires = "listen")]
     share: bool,
+    /// Accept the bearer tokens in this file, which has a line of `NAME = TOKEN` for each user
+    #[arg(long, value_name = "FILE", requires = "listen")]
+    users: Option<PathBuf>,
+    /// Share sessions, results and stopped plans with other replicas, as redis://HOST:PORT.
+    /// MCP_WHITTLE_STATE does the same, and keeps a password off the command line
+    #[arg(long, value_name = "URL", requires = "listen")]
+    state: Option<String>,
+    /// How long a new connection has to send its request
+    #[arg(long, value_name = "SECONDS", default_value = "10", value_parser = seconds, requires = "listen")]
+    request_timeout: Duration,
+    /// How long open calls have to finish after SIGTERM
+    #[arg(long, value_name = "SECONDS", default_value = "25", value_parser = seconds, requires = "listen")]
+    drain_timeout: Duration,
 }
 
 fn budget(text: &str) -> Result<usize, String> {
@@ -97,51 +128,144 @@ impl Http {
             return Ok(None);
         };
         let token = std::env::var(TOKEN_VARIABLE).ok();
-        let mut listener = Listener::bind(address, token).map_err(|error| match error {
-            ProxyError::NeedsToken(_) => bad_input(error),
-            _ => error.into(),
-        })?;
+        let users = self
+            .users
+            .as_deref()
+            .map(|path| parse_file(path, Users::parse));
+        let users = users.transpose()?.unwrap_or_default();
+        let mut listener =
+            Listener::bind_for(address, token, users).map_err(|error| match error {
+                ProxyError::NeedsToken(_) => bad_input(error),
+                _ => error.into(),
+            })?;
         (self.allow_host.iter()).for_each(|host| listener.allow_host(host));
         (self.allow_origin.iter()).for_each(|origin| listener.allow_origin(origin));
         Ok(Some(listener))
     }
+
+    fn shared_state(&self) -> Result<Option<Arc<dyn Store>>> {
+        let from_variable = || self.listen.and(std::env::var(STATE_VARIABLE).ok());
+        let url = self.state.clone().or_else(from_variable);
+        let url = url.filter(|url| self.state.is_some() || !url.is_empty());
+        url.map(|url| valkey(url.trim())).transpose()
+    }
+}
+
+#[cfg(feature = "valkey")]
+fn valkey(url: &str) -> Result<Arc<dyn Store>> {
+    let store = originals::Valkey::new(url).map_err(|why| bad_input(format!("--state: {why}")))?;
+    Ok(Arc::new(store))
+}
+
+#[cfg(not(feature = "valkey"))]
+fn valkey(_url: &str) -> Result<Arc<dyn Store>> {
+    Err(bad_input("--state needs a build with the `valkey` feature"))
+}
+
+impl Args {
+    fn options(&self) -> ProxyOptions {
+        let mut options = ProxyOptions::default();
+        options.startup_timeout = self.servers.startup_timeout;
+        options.startup_grace = self.startup_grace.unwrap_or(options.startup_grace);
+        options.wait_as_client_allows = self.startup_grace.is_none();
+        options.max_requests = self.max_requests.get();
+        options.max_clients = self.http.max_clients.get();
+        options.share = self.http.share;
+        options.request_timeout = self.http.request_timeout;
+        options.drain_timeout = self.http.drain_timeout;
+        options
+    }
+
+    async fn pipeline(&self, mut settings: stack::Settings) -> Result<Pipeline> {
+        if self.passthrough {
+            return Ok(Pipeline::new(&settings, &[]));
+        }
+        settings.filter.mode = self.tools.unwrap_or(settings.filter.mode);
+        settings.filter.model = self.model.clone().or(settings.filter.model);
+        settings.trim.max_tokens = self.max_tokens.or(settings.trim.max_tokens);
+        if self.entry.is_some() {
+            settings.batch.run_plan = false;
+        }
+        settings.filter.load_model().await.map_err(bad_input)?;
+        Ok(Pipeline::open(&settings, &Stage::ALL))
+    }
+}
+
+fn counters(meter: &Meter) -> Vec<Counter> {
+    let totals = meter.totals();
+    let counters = [
+        (
+            "changed_replies",
+            "Lists and results that were changed.",
+            totals.changed,
+        ),
+        (
+            "tokens_before",
+            "The tokens of those replies, as servers gave them.",
+            totals.tokens_before,
+        ),
+        (
+            "tokens_after",
+            "The tokens of those replies, as clients got them.",
+            totals.tokens_after,
+        ),
+    ];
+    counters
+        .map(|(name, help, value)| Counter { name, help, value })
+        .into()
 }
 
 pub(crate) async fn run(args: Args, settings: Settings) -> Result<()> {
-    let specs = args.servers.specs()?;
-    let listener = args.http.listener()?;
-    let mut settings = settings.stack;
-    settings.filter.mode = args.tools.unwrap_or(settings.filter.mode);
-    settings.filter.model = args.model.or(settings.filter.model);
-    settings.trim.max_tokens = args.max_tokens.or(settings.trim.max_tokens);
-    let stages: &[Stage] = if args.passthrough { &[] } else { &Stage::ALL };
-    if !args.passthrough {
-        settings.filter.load_model().await.map_err(bad_input)?;
+    crate::log::never_block();
+    let (mut specs, tool_lists) = (args.servers.specs()?, args.servers.tool_lists()?);
+    if let (Some(entry), [only]) = (&args.entry, specs.as_mut_slice()) {
+        only.name.clone_from(entry);
     }
+    let (mut listener, state) = (args.http.listener()?, args.http.shared_state()?);
     let (metrics, record) = (args.metrics.as_deref(), args.record.as_deref());
-    let meter = Meter::start(settings.tokenizer, metrics, record).map_err(bad_input)?;
+    let meter = Meter::start(settings.stack.tokenizer, metrics, record).map_err(bad_input)?;
+    let mut pipeline = args.pipeline(settings.stack).await?;
+    if let (Some(listener), Some(state)) = (&mut listener, state) {
+        listener.share_sessions(state.clone());
+        pipeline = pipeline.storing_in(state);
+    }
 
-    let mut options = ProxyOptions::default();
-    options.startup_timeout = args.servers.startup_timeout;
-    options.startup_grace = args.startup_grace;
-    options.max_clients = args.http.max_clients.get();
-    options.share = args.http.share;
-    let stacks = meter.clone();
-    let proxy = Proxy::new(specs, options, move |servers, reach| {
-        let mut settings = settings.clone();
-        settings.batch.secret_ids = reach == Reach::ManyClients;
-        settings.trim.secret_ids = reach == Reach::ManyClients;
-        stacks.stack(servers, &settings, stages)
+    let chosen = args.client;
+    let client_of = move |name: &str| chosen.or_else(|| Client::from_handshake(name));
+    let profile_of = move |name: &str| client_of(name).map(Client::profile).unwrap_or_default();
+    let proxy = Proxy::by_client(specs, args.options(), profile_of, {
+        let (meter, pipeline) = (meter.clone(), pipeline.clone());
+        let (entry, is_local) = (args.entry, listener.is_none());
+        move |servers, name| {
+            let mut servers = tool_lists.apply(servers);
+            // A client's rules are in files, which are on this machine only if it started us.
+            if let Some(client) = client_of(name).filter(|_| is_local) {
+                servers = clients::keep_rules(client, entry.as_deref(), servers);
+            }
+            meter.watch(&pipeline, servers, &profile_of(name))
+        }
     });
 
-    let mut signals = Signals::listen()?;
-    let stop = async {
+    let (mut signals, abort) = (Signals::listen()?, proxy.aborter());
+    let stop = async move {
         signals.next().await;
+        tokio::spawn(async move {
+            signals.next().await;
+            abort();
+        });
     };
-    match listener {
-        Some(listener) => proxy.serve_http(listener, stop).await?,
-        None => proxy.serve_stdio(stop).await?,
+    let served = match listener {
+        Some(mut listener) => {
+            let meter = meter.clone();
+            listener.show_counters(move || counters(&meter));
+            proxy.serve_http(listener, stop).await
+        }
+        None => proxy.serve_stdio(stop).await,
+    };
+    if let Err(error) = pipeline.flush().await {
+        tracing::warn!("the last results were not stored: {error}");
     }
+    served?;
     tracing::info!("{}", meter.finish());
     Ok(())
 }

@@ -27,6 +27,8 @@ pub(crate) fn eventually(what: &str, mut holds: impl FnMut() -> bool) {
 pub(crate) fn whittle(arguments: &[&str]) -> Command {
     let mut command = Command::new(env!("CARGO_BIN_EXE_mcp-whittle"));
     command.args(arguments).env_remove("MCP_WHITTLE_TOKEN");
+    command.env_remove("MCP_WHITTLE_STATE");
+    command.env("WHITTLE_CACHE", env!("CARGO_TARGET_TMPDIR"));
     command.env("NO_PROXY", "127.0.0.1");
     command
 }
@@ -61,7 +63,10 @@ impl Scene {
 
     pub(crate) fn command(&self, arguments: &[&str], servers: Value) -> Command {
         let config = self.write("servers.json", &json!({"mcpServers": servers}).to_string());
-        whittle(&[arguments, &["--config", &config]].concat())
+        let mut command = whittle(&[arguments, &["--config", &config]].concat());
+        command.env("WHITTLE_CACHE", self.0.path());
+        command.env("HOME", self.0.path());
+        command
     }
 
     /// `proxy --passthrough` in front of one server.
@@ -91,7 +96,7 @@ impl Scene {
 
 pub(crate) fn hello(revision: &str) -> Value {
     let client = json!({"name": "test", "version": "1"});
-    json!({"protocolVersion": revision, "capabilities": {"elicitation": {}}, "clientInfo": client})
+    json!({"protocolVersion": revision, "capabilities": {"elicitation": {}, "roots": {}}, "clientInfo": client})
 }
 
 pub(crate) fn request(revision: &str, id: u64, method: &str, mut params: Value) -> Value {
@@ -197,6 +202,18 @@ impl Client {
         tools
             .map(|tool| tool["name"].as_str().unwrap().to_owned())
             .collect()
+    }
+
+    #[cfg(unix)]
+    pub(crate) fn signal(&self, name: &str) {
+        let kill = format!("kill -{name} {}", self.process.id());
+        assert!(
+            Command::new("sh")
+                .args(["-c", &kill])
+                .status()
+                .unwrap()
+                .success()
+        );
     }
 
     /// Waits for the proxy to end by itself, and gives its log.

@@ -1,149 +1,15 @@
 //! Streamable HTTP on both sides: who may connect, who hears what, and remote servers' faults.
 
-use std::collections::VecDeque;
-use std::io::{BufRead, BufReader};
-use std::process::Command;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
 
-use reqwest::{Method, RequestBuilder, Response};
+use reqwest::Method;
 use serde_json::{Value, json};
 
-use crate::client::{Client, PATIENCE, SESSION, STATELESS, Scene};
+use crate::caller::{Caller, listen, listen_on, status};
+use crate::client::{Client, SESSION, STATELESS, Scene};
 use crate::client::{eventually, hello, request, text, whittle};
 use crate::relay::unusual_result;
-
-struct Listening {
-    _proxy: Client,
-    url: String,
-}
-
-fn listen_on(mut command: Command, address: &str, flags: &[&str]) -> Listening {
-    command.args(["--listen", address]).args(flags);
-    let mut proxy = Client::spawn(command, SESSION);
-    let mut line = String::new();
-    BufReader::new(proxy.process.stderr.as_mut().unwrap())
-        .read_line(&mut line)
-        .unwrap();
-    let (_, url) = line.trim().split_once("listening on ").expect(&line);
-    let url = url.to_owned();
-    Listening { _proxy: proxy, url }
-}
-
-fn listen(command: Command, flags: &[&str]) -> Listening {
-    listen_on(command, "0", flags)
-}
-
-struct Caller {
-    http: reqwest::Client,
-    url: String,
-    session: Option<String>,
-}
-
-impl Caller {
-    fn stateless(server: &Listening) -> Self {
-        let http = reqwest::Client::builder()
-            .no_proxy()
-            .tls_certs_only([])
-            .timeout(PATIENCE);
-        Self {
-            http: http.build().unwrap(),
-            url: server.url.clone(),
-            session: None,
-        }
-    }
-
-    async fn connect(server: &Listening) -> Self {
-        let mut caller = Self::stateless(server);
-        let response = caller.greet().send().await.unwrap();
-        caller.session = Some(
-            response.headers()["mcp-session-id"]
-                .to_str()
-                .unwrap()
-                .into(),
-        );
-        assert_eq!(
-            Messages::new(response).next().await["result"]["protocolVersion"],
-            SESSION
-        );
-        caller
-    }
-
-    fn build(&self, method: Method) -> RequestBuilder {
-        let request = self.http.request(method, &self.url);
-        let request = request.header("accept", "application/json, text/event-stream");
-        match &self.session {
-            Some(session) => request.header("mcp-session-id", session),
-            None => request,
-        }
-    }
-
-    fn greet(&self) -> RequestBuilder {
-        self.build(Method::POST)
-            .json(&request(SESSION, 0, "initialize", hello(SESSION)))
-    }
-
-    /// Every caller uses the same id, as real clients do.
-    async fn start(&self, method: &str, params: Value) -> Messages {
-        let (mut post, mut revision) = (self.build(Method::POST), SESSION);
-        if self.session.is_none() {
-            revision = STATELESS;
-            post = post
-                .header("mcp-protocol-version", STATELESS)
-                .header("mcp-method", method);
-            post = post.header("mcp-name", params["name"].as_str().unwrap());
-        }
-        Messages::new(
-            post.json(&request(revision, 1, method, params))
-                .send()
-                .await
-                .unwrap(),
-        )
-    }
-
-    async fn call(&self, name: &str, arguments: Value) -> Value {
-        let params = json!({"name": name, "arguments": arguments});
-        self.start("tools/call", params).await.next().await
-    }
-
-    async fn unsolicited(&self) -> Messages {
-        Messages::new(self.build(Method::GET).send().await.unwrap())
-    }
-}
-
-/// The messages of a response, whether it is JSON or a stream of events.
-struct Messages {
-    response: Response,
-    unread: VecDeque<u8>,
-}
-
-impl Messages {
-    fn new(response: Response) -> Self {
-        let unread = VecDeque::new();
-        Self { response, unread }
-    }
-
-    async fn next(&mut self) -> Value {
-        loop {
-            while !self.unread.contains(&b'\n') {
-                match self.response.chunk().await.unwrap() {
-                    Some(chunk) => self.unread.extend(chunk),
-                    None if self.unread.is_empty() => panic!("no more messages"),
-                    None => self.unread.push_back(b'\n'),
-                }
-            }
-            let mut line = String::new();
-            self.unread.read_line(&mut line).unwrap();
-            if let Ok(message) = serde_json::from_str(line.trim_start_matches("data:")) {
-                return message;
-            }
-        }
-    }
-}
-
-async fn status(request: RequestBuilder) -> u16 {
-    request.send().await.unwrap().status().as_u16()
-}
 
 #[tokio::test]
 async fn a_foreign_host_or_origin_is_refused_before_any_server_starts() {

@@ -24,6 +24,10 @@ fn option(name: &str) -> Option<String> {
     std::env::args().find_map(|arg| Some(arg.strip_prefix(name)?.strip_prefix('=')?.to_owned()))
 }
 
+fn number(name: &str) -> usize {
+    option(name).map_or(0, |text| text.parse().unwrap())
+}
+
 fn send(mut message: Value) {
     message["jsonrpc"] = "2.0".into();
     println!("{message}");
@@ -78,6 +82,12 @@ fn serve() {
             eprintln!("\u{1b}[31mthe key {key} was rejected");
             exit(3);
         }
+        Some("leak") => {
+            for name in ["PRIVATE_KEY", "DATABASE_URL"] {
+                eprintln!("{name} is {}", std::env::var(name).unwrap());
+            }
+        }
+        Some("slow") => sleep(Duration::from_secs(4)),
         Some("gated") => {
             while !Path::new(&folder).join("gate").exists() && Path::new(&folder).exists() {
                 sleep(Duration::from_millis(20));
@@ -134,10 +144,24 @@ impl Server {
                 request["id"] = "early".into();
                 return send(request);
             }
+            "notifications/initialized" | "notifications/roots/list_changed"
+                if option("roots").is_some() =>
+            {
+                send(json!({"id": method, "method": "roots/list"}));
+                if option("roots").unwrap() == "impatient" && method.ends_with("initialized") {
+                    notify("cancelled", json!({"requestId": method}));
+                }
+                return;
+            }
             _ if id.is_null() => return,
+            "initialize" if option("start").as_deref() == Some("leak") => {
+                let why = format!("{} is no good", std::env::var("SHOP_TOKEN").unwrap());
+                return send(json!({"id": id, "error": {"code": -32603, "message": why}}));
+            }
             "initialize" if !self.stateless => json!({
                 "protocolVersion": params["protocolVersion"], "capabilities": capabilities,
-                "serverInfo": {"name": name, "version": "1"}, "instructions": format!("Use {name}."),
+                "serverInfo": {"name": name, "version": "1"},
+                "instructions": format!("Use {name}.{}", " Be careful.".repeat(number("rules"))),
             }),
             "server/discover" if self.stateless => json!({
                 "supportedVersions": ["2026-07-28"], "capabilities": capabilities,
@@ -152,11 +176,22 @@ impl Server {
             "tools/list" => {
                 let tool =
                     |name| json!({"name": name, "inputSchema": {"type": "object"}, "x-tier": 1});
-                let tools: Vec<_> = TOOLS.into_iter().chain(self.extra_tool).map(tool).collect();
-                match params["cursor"].as_str() {
-                    None => json!({"tools": tools[..3], "nextCursor": "rest"}),
-                    Some(_) => json!({"tools": tools[3..]}),
+                let mut tools: Vec<_> =
+                    TOOLS.into_iter().chain(self.extra_tool).map(tool).collect();
+                if option("tasks").is_some() {
+                    tools.push(tool("research"));
+                    tools[10]["execution"] = json!({"taskSupport": "required"});
                 }
+                match (option("empty-cursor").as_deref(), params["cursor"].as_str()) {
+                    (Some("last"), _) => json!({"tools": tools, "nextCursor": ""}),
+                    (Some(_), None) => json!({"tools": tools[..3], "nextCursor": ""}),
+                    (None, None) => json!({"tools": tools[..3], "nextCursor": "rest"}),
+                    (_, Some(_)) => json!({"tools": tools[3..]}),
+                }
+            }
+            "tasks/result" => text(format!("found in {}", params["taskId"])),
+            "tasks/get" => {
+                json!({"status": "completed", "result": text(format!("found in {}", params["taskId"]))})
             }
             "tools/call" => match self.call(id, params) {
                 Some(result) => result,
@@ -188,7 +223,31 @@ impl Server {
         match params["name"].as_str()? {
             "echo" => return Some(arguments.clone()),
             "wait" => return None,
-            "crash" => exit(9),
+            "crash" => {
+                let last_words = arguments["words"].as_str().unwrap_or_default();
+                eprintln!("{last_words}");
+                exit(9)
+            }
+            "nap" => sleep(Duration::from_millis(arguments["ms"].as_u64()?)),
+            "research" if self.stateless => {
+                return Some(json!({"resultType": "task", "taskId": 7, "status": "working"}));
+            }
+            "research" if params["task"].is_object() => {
+                return Some(json!({"task": {"taskId": 7, "status": "working"}}));
+            }
+            "research" => return Some(text("this tool requires a task")),
+            "flood" => {
+                let (token, filler) = (&params["_meta"]["progressToken"], "x".repeat(256 << 10));
+                for step in 0..arguments["count"].as_u64()? {
+                    let progress = format!(
+                        r#"{{"progressToken":{token},"progress":{step},"message":"{filler}"}}"#
+                    );
+                    println!(
+                        r#"{{"jsonrpc":"2.0","method":"notifications/progress","params":{progress}}}"#
+                    );
+                }
+                self.note("flooded");
+            }
             "chatter" => (0..20_000).for_each(|line| eprintln!("{line:100}")),
             "big" => return Some(text("line\n".repeat(arguments["lines"].as_u64()? as usize))),
             "deep" => {

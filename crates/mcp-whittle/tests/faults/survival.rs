@@ -123,21 +123,12 @@ fn no_process_is_left_when_stdin_closes_during_the_handshake() {
 }
 
 #[cfg(unix)]
-fn signal(client: &Client, name: &str) {
-    let kill = format!("kill -{name} {}", client.process.id());
-    let status = std::process::Command::new("sh")
-        .args(["-c", &kill])
-        .status();
-    assert!(status.unwrap().success());
-}
-
-#[cfg(unix)]
 #[test]
 fn no_process_is_left_after_a_signal() {
     for name in ["TERM", "INT", "HUP"] {
         let scene = Scene::new();
         let mut client = stubborn_family(&scene);
-        signal(&client, name);
+        client.signal(name);
         assert!(client.ended().0.success());
         assert!(!scene.has_processes(), "{name}");
     }
@@ -150,7 +141,7 @@ fn no_process_is_left_when_an_audit_is_interrupted() {
     let servers = json!({"one": scene.server(&["start=hang", "grandchild=yes"])});
     let mut audit = Client::spawn(scene.command(&["audit"], servers), SESSION);
     scene.wait_for(2, "started");
-    signal(&audit, "INT");
+    audit.signal("INT");
     let (status, log) = audit.ended();
     assert!(
         status.code() == Some(1) && log.contains("interrupted"),
@@ -278,4 +269,21 @@ fn bad_usage_is_named_and_quotes_no_secret() {
             "{message}"
         );
     }
+}
+
+#[test]
+fn no_secret_that_a_server_prints_or_echoes_reaches_the_log() {
+    let scene = Scene::new();
+    let mut command = scene.relay(&["start=leak"]);
+    command.env("PRIVATE_KEY", "first-secret\nsecond-secret");
+    command.env("DATABASE_URL", "postgres://shop:third-secret@db/orders");
+    command.env("SHOP_TOKEN", "fourth-secret");
+    let mut client = Client::spawn(command, SESSION);
+    let reply = client.request("initialize", hello(SESSION));
+    let all = format!("{reply}\n{}", client.ended().1);
+    assert!(
+        all.contains("shop:[hidden]@db/orders") && all.contains("[hidden] is no good"),
+        "{all}"
+    );
+    assert!(!all.contains("-secret"), "{all}");
 }
