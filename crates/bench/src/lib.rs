@@ -1,6 +1,8 @@
 //! Side-by-side measurements on a corpus. Each benchmark is a program in `src/bin`, and this
 //! library finds what they share: the corpus, our command, the peers and the real clients.
 
+pub mod harness;
+
 use std::path::{Path, PathBuf};
 use std::process::Command;
 

@@ -6,11 +6,12 @@ use std::process::Command;
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, ensure};
+use bench::harness::percentile;
 use serde_json::json;
 use tool_model::{Table, grouped};
 
+use crate::client::StdioClient;
 use crate::echo;
-use crate::process::StdioClient;
 
 const OURS: &str = "mcp-whittle";
 
@@ -124,13 +125,6 @@ fn routes(folder: &Path) -> Result<[Route; 5]> {
     ])
 }
 
-/// In seconds.
-fn percentile(times: &[Duration], percent: usize) -> f64 {
-    let mut times = times.to_vec();
-    times.sort();
-    times[times.len() * percent / 100].as_secs_f64()
-}
-
 fn report([direct, stages, relay, compressor, fastmcp]: &[Route; 5]) -> Result<()> {
     let mut costs = Table::new([
         "proxy",
@@ -153,7 +147,7 @@ fn report([direct, stages, relay, compressor, fastmcp]: &[Route; 5]) -> Result<(
         ("added latency", stages, 0, 0.8),
         ("added start-up", stages, 1, 0.25),
         ("memory", stages, 2, 1.0),
-        ("memory after a large result", stages, 3, 1.0),
+        ("memory after a large result", stages, 3, 0.75),
         ("memory, --passthrough", relay, 2, 0.5),
         ("memory after a large result, --passthrough", relay, 3, 0.5),
     ] {

@@ -5,13 +5,12 @@ use std::process::Stdio;
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, ensure};
+use bench::harness::{Process, Session, request, text_of};
 use futures::future::try_join_all;
-use reqwest::{RequestBuilder, Response};
-use serde_json::{Value, json};
 use tool_model::{Table, grouped};
 
+use crate::client::StdioClient;
 use crate::echo;
-use crate::process::{Process, StdioClient};
 
 const CLIENTS: usize = 200;
 const CALLS_EACH: usize = 100;
@@ -21,8 +20,6 @@ const CALLS_A_WAVE: usize = CLIENTS * CALLS_EACH;
 /// Memory is level if it ends within this factor of what it was after the second wave. The
 /// first is left out because the allocator's pools are still filling.
 const LEVEL: f64 = 1.1;
-
-const SESSION_ID: &str = "mcp-session-id";
 
 #[derive(Default)]
 struct Run {
@@ -84,12 +81,12 @@ async fn over_http(flags: &[&str]) -> Result<Run> {
             .no_proxy()
             .timeout(Duration::from_secs(60))
             .build()?;
-        let sessions = try_join_all((0..CLIENTS).map(|_| Session::open(&http, &url))).await?;
+        let sessions = try_join_all((0..CLIENTS).map(|_| Session::open(&http, &url, None))).await?;
         let began = Instant::now();
         let clients = sessions
             .iter()
             .enumerate()
-            .map(async |(client, session)| session.make_calls(wave * CLIENTS + client).await);
+            .map(async |(client, session)| make_calls(session, wave * CLIENTS + client).await);
         for (lost, crossed) in futures::future::join_all(clients).await {
             run.lost += lost;
             run.crossed += crossed;
@@ -116,66 +113,22 @@ fn listen(flags: &[&str]) -> Result<(Process, String)> {
     Ok((proxy, url))
 }
 
-struct Session<'a> {
-    http: &'a reqwest::Client,
-    url: &'a str,
-    id: String,
-}
-
-impl<'a> Session<'a> {
-    async fn open(http: &'a reqwest::Client, url: &'a str) -> Result<Self> {
-        let greeting = send(http.post(url).json(&echo::initialize())).await?;
-        let id = greeting.headers().get(SESSION_ID).context("no session")?;
-        let id = id.to_str()?.to_owned();
-        greeting.text().await?;
-        let session = Self { http, url, id };
-        session.post(&echo::initialized()).await?;
-        let list = echo::request(CALLS_EACH + 1, "tools/list", json!({}));
-        session.post(&list).await?;
-        Ok(session)
-    }
-
-    /// Counts the replies that were lost and those that were another call's.
-    ///
-    /// All clients use the same request ids, so a proxy that routed by id alone would cross them.
-    async fn make_calls(&self, client: usize) -> (usize, usize) {
-        let (mut lost, mut crossed) = (0, 0);
-        for id in 1..=CALLS_EACH {
-            let text = format!("client {client}, call {id}");
-            let request = echo::request(id, "tools/call", echo::call(&text));
-            match self.post(&request).await.as_deref() {
-                Ok([reply]) if reply["id"] == id && echo::text_of(reply) == Some(&text) => {}
-                Ok([_, _, ..]) => crossed += 1,
-                Ok([reply]) if reply["result"]["isError"] != true && reply["error"].is_null() => {
-                    crossed += 1;
-                }
-                _ => lost += 1,
+/// Counts the replies that were lost and those that were another call's.
+///
+/// All clients use the same request ids, so a proxy that routed by id alone would cross them.
+async fn make_calls(session: &Session, client: usize) -> (usize, usize) {
+    let (mut lost, mut crossed) = (0, 0);
+    for id in 1..=CALLS_EACH {
+        let text = format!("client {client}, call {id}");
+        let call = request(id, "tools/call", echo::call(&text));
+        match session.post(&call, None).await.as_deref() {
+            Ok([reply]) if reply["id"] == id && text_of(reply) == Some(&text) => {}
+            Ok([_, _, ..]) => crossed += 1,
+            Ok([reply]) if reply["result"]["isError"] != true && reply["error"].is_null() => {
+                crossed += 1;
             }
+            _ => lost += 1,
         }
-        (lost, crossed)
     }
-
-    /// The messages of the reply, whether that is JSON or a stream of events.
-    async fn post(&self, message: &Value) -> Result<Vec<Value>> {
-        let request = self.http.post(self.url).header(SESSION_ID, &self.id);
-        let body = send(request.json(message)).await?.text().await?;
-        let messages = body
-            .lines()
-            .map(|line| line.strip_prefix("data:").unwrap_or(line).trim())
-            .filter(|data| data.starts_with('{'));
-        Ok(messages
-            .map(serde_json::from_str)
-            .collect::<Result<_, _>>()?)
-    }
-
-    async fn close(&self) -> Result<Response> {
-        send(self.http.delete(self.url).header(SESSION_ID, &self.id)).await
-    }
-}
-
-async fn send(request: RequestBuilder) -> Result<Response> {
-    let request = request
-        .header("accept", "application/json, text/event-stream")
-        .header("mcp-protocol-version", echo::REVISION);
-    Ok(request.send().await?.error_for_status()?)
+    (lost, crossed)
 }

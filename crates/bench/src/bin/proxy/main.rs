@@ -1,9 +1,10 @@
 //! What the proxy costs beside other proxies, and whether it holds up under load.
 
+mod client;
 mod cost;
 mod echo;
 mod load;
-mod process;
+mod stall;
 
 use anyhow::Result;
 use clap::Parser;
@@ -21,8 +22,12 @@ enum Part {
     Cost,
     /// Many HTTP clients at once, and memory over many calls
     Load,
+    /// How long a ping waits beside heavy work
+    Stall,
     /// Be the server that the proxies stand in front of
     EchoServer,
+    /// Be the server that gives the heavy work
+    HeavyServer,
 }
 
 fn main() -> Result<()> {
@@ -30,6 +35,10 @@ fn main() -> Result<()> {
         Some(Part::Cost) => cost::run(),
         Some(Part::Load) => load::run(),
         Some(Part::EchoServer) => echo::serve(),
-        None => cost::run().and_then(|()| load::run()),
+        Some(Part::Stall) => stall::run(),
+        Some(Part::HeavyServer) => stall::serve(),
+        None => [cost::run, load::run, stall::run]
+            .iter()
+            .try_for_each(|part| part()),
     }
 }

@@ -1,44 +1,14 @@
-//! A proxy as a process: talking to it over stdio, weighing it and stopping it.
+//! A client of a proxy over stdio.
 
 use std::io::{BufRead, BufReader, Write};
-use std::process::{Child, ChildStdout, Command, Stdio};
+use std::process::{ChildStdout, Command, Stdio};
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, ensure};
+use bench::harness::{Process, initialize, initialized, request, text_of};
 use serde_json::{Value, json};
 
 use crate::echo;
-
-/// A program that is stopped when this is dropped. Its servers then see their input end.
-pub(crate) struct Process(pub(crate) Child);
-
-impl Process {
-    pub(crate) fn spawn(command: &mut Command) -> Result<Self> {
-        let child = command.spawn();
-        let program = command.get_program().display();
-        Ok(Self(
-            child.with_context(|| format!("cannot start {program}"))?,
-        ))
-    }
-
-    /// Its resident memory in MB, which leaves out the servers that it started.
-    pub(crate) fn megabytes(&self) -> Result<f64> {
-        let ps = Command::new("ps")
-            .args(["-o", "rss=", "-p", &self.0.id().to_string()])
-            .output()
-            .context("memory is read with `ps`, which could not be run")?;
-        let kibibytes: f64 = String::from_utf8(ps.stdout)?.trim().parse()?;
-        Ok(kibibytes * 1024.0 / 1e6)
-    }
-}
-
-impl Drop for Process {
-    fn drop(&mut self) {
-        // Either fails only if the program has already ended.
-        let _ = self.0.kill();
-        let _ = self.0.wait();
-    }
-}
 
 /// A client that writes a line and waits for a line, to add as little as it can to a timing.
 pub(crate) struct StdioClient {
@@ -61,9 +31,9 @@ impl StdioClient {
             last_id: 1,
             invoker: None,
         };
-        client.exchange(&echo::initialize())?;
-        client.send(&format!("{}\n", echo::initialized()))?;
-        let (listed, _) = client.exchange(&echo::request(1, "tools/list", json!({})))?;
+        client.exchange(&initialize())?;
+        client.send(&format!("{}\n", initialized()))?;
+        let (listed, _) = client.exchange(&request(1, "tools/list", json!({})))?;
         let tools = listed["result"]["tools"].as_array();
         let tools = tools.with_context(|| format!("no tools in {listed}"))?;
         let mut names = tools.iter().filter_map(|tool| tool["name"].as_str());
@@ -81,8 +51,8 @@ impl StdioClient {
             None => echo::call(text),
         };
         self.last_id += 1;
-        let (reply, time) = self.exchange(&echo::request(self.last_id, "tools/call", params))?;
-        let text = echo::text_of(&reply).filter(|_| reply["result"]["isError"] != true);
+        let (reply, time) = self.exchange(&request(self.last_id, "tools/call", params))?;
+        let text = text_of(&reply);
         let text = text.with_context(|| format!("a call failed: {reply}"))?;
         Ok((text.to_owned(), time))
     }

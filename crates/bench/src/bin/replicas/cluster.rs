@@ -1,0 +1,184 @@
+//! Starts Valkey, replicas and nginx, with their files in one folder.
+
+use std::net::{SocketAddr, TcpListener};
+use std::path::PathBuf;
+use std::process::{Command, Stdio};
+use std::time::{Duration, Instant};
+
+use anyhow::{Context, Result, ensure};
+use bench::harness::{Process, Session, our_proxy};
+use tempfile::TempDir;
+use tokio::io::{AsyncReadExt, AsyncWriteExt};
+use tokio::net::TcpStream;
+
+use crate::tools::Client;
+
+pub(crate) const USERS: usize = 200;
+
+/// nginx runs on the set-up that this page gives, so that the page is known to work.
+const PAGE: &str = include_str!("../../../../../docs/service.md");
+
+pub(crate) struct Cluster {
+    folder: TempDir,
+    valkey: SocketAddr,
+    http: reqwest::Client,
+}
+
+/// A program, and the address that it serves.
+pub(crate) struct Node {
+    pub(crate) process: Process,
+    pub(crate) address: SocketAddr,
+}
+
+pub(crate) fn free_address() -> Result<SocketAddr> {
+    Ok(TcpListener::bind("127.0.0.1:0")?.local_addr()?)
+}
+
+fn token(user: usize) -> String {
+    format!("the-token-of-user-{user}")
+}
+
+async fn start(mut command: Command, address: SocketAddr) -> Result<Node> {
+    let (mut process, began) = (
+        Process::spawn(command.stdout(Stdio::null()))?,
+        Instant::now(),
+    );
+    while TcpStream::connect(address).await.is_err() {
+        let is_starting = process.0.try_wait()?.is_none() && began.elapsed().as_secs() < 60;
+        ensure!(
+            is_starting,
+            "{} did not start",
+            command.get_program().display()
+        );
+        tokio::time::sleep(Duration::from_millis(10)).await;
+    }
+    Ok(Node { process, address })
+}
+
+impl Cluster {
+    pub(crate) fn new() -> Result<Self> {
+        let http = reqwest::Client::builder()
+            .no_proxy()
+            .timeout(Duration::from_secs(60));
+        let cluster = Self {
+            folder: tempfile::tempdir()?,
+            valkey: free_address()?,
+            http: http.build()?,
+        };
+        let users = (0..USERS).map(|user| format!("user-{user} = {}\n", token(user)));
+        std::fs::write(cluster.file("users"), users.collect::<String>())?;
+        Ok(cluster)
+    }
+
+    pub(crate) fn file(&self, name: &str) -> PathBuf {
+        self.folder.path().join(name)
+    }
+
+    pub(crate) async fn start_valkey(&self) -> Result<Node> {
+        let mut command = Command::new("valkey-server");
+        command.args([
+            "--bind",
+            "127.0.0.1",
+            "--port",
+            &self.valkey.port().to_string(),
+        ]);
+        command.args(["--save", ""]).current_dir(self.folder.path());
+        start(command, self.valkey).await
+    }
+
+    /// A proxy that is a replica, or else one that keeps its results on its own disk.
+    pub(crate) async fn start_proxy(&self, address: SocketAddr, is_replica: bool) -> Result<Node> {
+        let listen = address.to_string();
+        let flags = [
+            "--listen",
+            &listen,
+            "--share",
+            "--max-tokens",
+            "500",
+            "--log",
+            "error",
+        ];
+        let mut command = our_proxy(&flags)?;
+        command.arg("--users").arg(self.file("users"));
+        if is_replica {
+            command.args(["--state", &format!("redis://{}", self.valkey)]);
+        }
+        command.arg("--").arg(std::env::current_exe()?);
+        command.arg("server").arg(self.file("journal"));
+        start(command, address).await
+    }
+
+    /// nginx in front of three replicas. Its log has each request's label, and where it was sent.
+    pub(crate) async fn start_nginx(
+        &self,
+        replicas: [SocketAddr; 3],
+        is_sticky: bool,
+    ) -> Result<Node> {
+        let block = PAGE
+            .split("```nginx\n")
+            .nth(1)
+            .and_then(|rest| rest.split("```").next());
+        let (mut block, address) = (
+            block.context("the page has no set-up")?.to_owned(),
+            free_address()?,
+        );
+        for (number, replica) in (1..).zip(replicas) {
+            block = block.replace(&format!("10.0.0.{number}:8080"), &replica.to_string());
+        }
+        block = block.replace("listen 443 ssl", &format!("listen {address}"));
+        let is_wanted = |line: &&str| {
+            let directive = line.trim_start();
+            !directive.starts_with("ssl_") && (is_sticky || !directive.starts_with("hash "))
+        };
+        let block = block
+            .lines()
+            .filter(is_wanted)
+            .collect::<Vec<_>>()
+            .join("\n");
+        let folders = ["client_body", "proxy", "fastcgi", "uwsgi", "scgi"];
+        let folders = folders
+            .map(|kind| format!("{kind}_temp_path {kind};"))
+            .join(" ");
+        let config = format!(
+            "daemon off; master_process off; pid nginx.pid; error_log error.log;
+            events {{ worker_connections 1000; }}
+            http {{
+                log_format routes '$http_x_label $upstream_addr';
+                access_log routes.log routes;
+                {folders}
+                {block}
+            }}"
+        );
+        std::fs::write(self.file("nginx.conf"), config)?;
+        let mut command = Command::new("nginx");
+        command.arg("-p").arg(self.folder.path());
+        command.args(["-c", "nginx.conf", "-e", "error.log"]);
+        start(command, address).await
+    }
+
+    pub(crate) async fn client(&self, at: &Node, user: usize, server_ms: u64) -> Result<Client> {
+        let url = format!("http://{}/mcp", at.address);
+        let session = Session::open(&self.http, &url, Some(&token(user))).await?;
+        Ok(Client { session, server_ms })
+    }
+
+    /// Valkey's own count of the commands that it has run, and of its seconds on the processor.
+    pub(crate) async fn valkey_work(&self) -> Result<[f64; 2]> {
+        let (mut connection, mut info) = (TcpStream::connect(self.valkey).await?, String::new());
+        connection.write_all(b"INFO\r\nQUIT\r\n").await?;
+        connection.read_to_string(&mut info).await?;
+        let field = |name: &str| {
+            let value = |line: &str| {
+                line.strip_prefix(name)?
+                    .strip_prefix(':')?
+                    .parse::<f64>()
+                    .ok()
+            };
+            info.lines()
+                .find_map(value)
+                .with_context(|| format!("Valkey gave no {name}"))
+        };
+        let seconds = field("used_cpu_sys")? + field("used_cpu_user")?;
+        Ok([field("total_commands_processed")?, seconds])
+    }
+}
