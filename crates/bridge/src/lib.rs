@@ -38,6 +38,8 @@ pub use proxy::{Counter, Listener, Proxy, ProxyError, ProxyOptions, Reach, Users
 pub use proxy::{STATE_VARIABLE, TOKEN_VARIABLE};
 pub use serve::serve_stdio;
 pub use servers::{Servers, StartError};
+#[doc(hidden)]
+pub use wire::without_lone_surrogates;
 
 /// Locks state that every update leaves whole, so that a panic elsewhere cannot have spoilt it.
 fn lock<T>(mutex: &std::sync::Mutex<T>) -> std::sync::MutexGuard<'_, T> {

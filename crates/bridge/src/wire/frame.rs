@@ -68,7 +68,9 @@ pub(crate) fn too_large() -> String {
 }
 
 /// JavaScript writes half an emoji when it cuts a string short. No Rust string can hold one.
-fn without_lone_surrogates(json: &str) -> String {
+///
+/// Each is replaced by U+FFFD, and the text keeps its length.
+pub fn without_lone_surrogates(json: &str) -> String {
     let unit = |text: &str| u16::from_str_radix(text.strip_prefix("\\u")?.get(..4)?, 16).ok();
     let (mut repaired, mut rest) = (String::with_capacity(json.len()), json);
     while let Some(at) = rest.find('\\') {

@@ -11,6 +11,7 @@ use serde::de::DeserializeOwned;
 use serde_json::{Map, Value, json};
 use tool_model::Error;
 
+pub use frame::without_lone_surrogates;
 pub(crate) use frame::{Frame, MAX_MESSAGE_BYTES, decode, too_large};
 pub(crate) use lines::Lines;
 pub(crate) use size::{LARGE_BYTES, is_large, size_of_fields, size_of_json};
