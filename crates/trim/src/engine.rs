@@ -43,7 +43,10 @@ impl Engine {
             max_tokens: settings.max_tokens.map(|tokens| tokens.max(MIN_TOKENS)),
             tokenizer,
             rules: settings.tools,
-            functions: Functions::default(),
+            functions: Functions {
+                score_line: settings.score_line,
+                ..Functions::default()
+            },
             store: Arc::new(Store::new(capacity, settings.secret_ids)),
             reader: Arc::new(Mutex::new(read_more::NAME.into())),
         }

@@ -66,6 +66,7 @@ use tool_model::{Call, Derived, Error, Outcome, Tokenizer, Tool, Toolbox, Tools,
 
 pub use cut_log::cut_log;
 use engine::{Engine, Origin};
+pub use log::{LogLine, score_line};
 pub use project::project;
 pub use settings::{MIN_TOKENS, Settings};
 pub use text::{BudgetTooSmall, lossless, trim_text};
@@ -78,6 +79,7 @@ pub struct Trim {
     inner: Arc<dyn Toolbox>,
     engine: Arc<Engine>,
     listed: Derived<Tools>,
+    lists_read_more: bool,
     recoveries: AtomicUsize,
 }
 
@@ -86,6 +88,7 @@ impl Trim {
     pub fn new(inner: Arc<dyn Toolbox>, settings: Settings, tokenizer: Tokenizer) -> Self {
         Self {
             inner,
+            lists_read_more: settings.list_read_more,
             engine: Arc::new(Engine::new(settings, tokenizer)),
             listed: Derived::default(),
             recoveries: AtomicUsize::new(0),
@@ -99,7 +102,8 @@ impl Trim {
         project: fn(&Value, &[&str]) -> Value,
         cut_log: fn(&[&str], usize, usize) -> Vec<usize>,
     ) -> Self {
-        Arc::make_mut(&mut self.engine).functions = rule::Functions { project, cut_log };
+        let functions = &mut Arc::make_mut(&mut self.engine).functions;
+        (functions.project, functions.cut_log) = (project, cut_log);
         self
     }
 
@@ -120,11 +124,8 @@ impl Trim {
         if !name.ends_with(read_more::NAME) {
             return Ok(false);
         }
-        Ok(self
-            .list()
-            .await?
-            .last()
-            .is_some_and(|tool| tool.name == name))
+        self.list().await?;
+        Ok(*self.engine.reader() == name)
     }
 
     /// A huge result takes a while, and other calls must not wait for it.
@@ -153,7 +154,7 @@ impl Toolbox for Trim {
                 .iter()
                 .cloned()
                 .map(without_output_schema)
-                .chain([read_more])
+                .chain(self.lists_read_more.then_some(read_more))
                 .collect()
         }))
     }

@@ -7,7 +7,7 @@ use serde_json::Value;
 
 use crate::budget::{Budget, estimate, largest};
 use crate::json::{Document, Node, pointer_to, write};
-use crate::log::clean;
+use crate::log::{LogLine, clean};
 use crate::marker::{Excerpt, Handle};
 use crate::settings::{LogRule, Rule};
 use crate::text::Shortened;
@@ -18,6 +18,7 @@ use crate::unusual::column_id;
 pub(crate) struct Functions {
     pub(crate) project: fn(&Value, &[&str]) -> Value,
     pub(crate) cut_log: fn(&[&str], usize, usize) -> Vec<usize>,
+    pub(crate) score_line: fn(&LogLine) -> f32,
 }
 
 impl Default for Functions {
@@ -25,6 +26,7 @@ impl Default for Functions {
         Self {
             project: crate::project,
             cut_log: crate::cut_log,
+            score_line: crate::score_line,
         }
     }
 }

@@ -6,6 +6,8 @@ use std::num::NonZeroUsize;
 use serde::de::Error;
 use serde::{Deserialize, Deserializer};
 
+use crate::log::{LogLine, score_line};
+
 /// The smallest budget of the stage: a marker has to fit, with some of the result beside it.
 pub const MIN_TOKENS: usize = 100;
 
@@ -24,6 +26,13 @@ pub struct Settings {
     /// that several clients have to share. They then differ from run to run.
     #[serde(skip)]
     pub secret_ids: bool,
+    /// Whether `read_more` is listed. Turn it off where another process offers it from the same
+    /// store. Markers still name it, and it can still be called.
+    #[serde(skip)]
+    pub list_read_more: bool,
+    /// Scores the lines of a log that no tool's entry speaks of.
+    #[serde(skip)]
+    pub score_line: fn(&LogLine) -> f32,
     pub(crate) tools: BTreeMap<String, Rule>,
 }
 
@@ -33,6 +42,8 @@ impl Default for Settings {
             max_tokens: None,
             store_mib: 128,
             secret_ids: false,
+            list_read_more: true,
+            score_line,
             tools: BTreeMap::new(),
         }
     }

@@ -250,7 +250,7 @@ impl Job<'_> {
         }
         let thinned = match (kind, table) {
             (_, Some(table)) => table.shorten(budget, &self.handle),
-            (Kind::Log, _) => log::shorten(text, budget, &self.handle, self.failed),
+            (Kind::Log, _) => log::shorten(text, budget, self),
             _ => None,
         };
         thinned

@@ -2,6 +2,7 @@
 
 mod clean;
 mod rank;
+mod score;
 mod signals;
 
 use std::borrow::Cow;
@@ -9,11 +10,13 @@ use std::collections::{BTreeSet, HashSet};
 use std::ops::Range;
 
 pub(crate) use clean::clean;
+pub use score::{LogLine, score_line};
 pub(crate) use signals::{Signals, is_typical, is_verdict, mix};
 
 use crate::budget::{Budget, estimate, start_within};
 use crate::marker::{Excerpt, Handle, clipped, counted};
 use crate::page::{at_a_break, line_count};
+use crate::text::Job;
 use signals::{after_time, is_frame};
 
 /// Between two lines that are shown, this many blank ones cost less than their marker.
@@ -56,16 +59,16 @@ struct Log<'a> {
     closing: String,
 }
 
-/// The lines that matter most, within `budget`. An error's message is at its start, so
-/// `keep_start` favours that too.
-pub(crate) fn shorten(
-    text: &str,
-    budget: Budget,
-    handle: &Handle,
-    keep_start: bool,
-) -> Option<String> {
-    let log = Log::read(text, handle);
-    let ranked = rank::rank(&log.lines, budget.tokens / 2, keep_start);
+/// The lines that matter most, within `budget`. An error's message is at its start, so that is
+/// favoured too when the call failed.
+pub(crate) fn shorten(text: &str, budget: Budget, job: &Job<'_>) -> Option<String> {
+    let log = Log::read(text, &job.handle);
+    let ranked = rank::rank(
+        &log.lines,
+        budget.tokens / 2,
+        job.failed,
+        job.functions.score_line,
+    );
     budget.fill(|allowance| {
         let chosen = log.choose(&ranked, allowance);
         (!chosen.is_empty()).then(|| log.write(chosen, allowance / 4))

@@ -5,8 +5,8 @@
 
 use std::collections::HashMap;
 
-use super::Line;
 use super::signals::{Signals, after_time, is_frame};
+use super::{Line, LogLine};
 
 /// The share of a score that reaches the next line, an indented next line, and the line before.
 const FORWARD: f32 = 0.82;
@@ -16,12 +16,14 @@ const BACKWARD: f32 = 0.75;
 /// What the last line scores, and the share of it that each line before gets.
 const END: (f32, f32) = (3.0, 0.8);
 
-/// This many distinct lines from the end, nearness to it counts half.
-const HALF_DISTANCE: f32 = 100.0;
-
 /// The indices of the `most` lines that are best worth their tokens, best first.
-pub(super) fn rank(lines: &[Line<'_>], most: usize, keep_start: bool) -> Vec<usize> {
-    let own = own_scores(lines);
+pub(super) fn rank(
+    lines: &[Line<'_>],
+    most: usize,
+    keep_start: bool,
+    score: fn(&LogLine) -> f32,
+) -> Vec<usize> {
+    let own = own_scores(lines, score);
     let mut lent = Vec::with_capacity(lines.len());
     let (mut carried, mut lender_indent) = (if keep_start { 3.0 * END.0 } else { 0.0 }, usize::MAX);
     for (line, &score) in lines.iter().zip(&own) {
@@ -63,36 +65,29 @@ fn fade(score: f32, share: f32) -> f32 {
     if score > 1e-6 { score * share } else { 0.0 }
 }
 
-fn own_scores(lines: &[Line<'_>]) -> Vec<f32> {
-    // For each shape: how many lines have it, and the first of them.
-    let mut shapes = HashMap::<u64, u32>::new();
-    let mut groups = Vec::<(f32, usize)>::new();
-    let mut scores = Vec::with_capacity(lines.len());
-    let mut group_of = Vec::with_capacity(lines.len());
-    for (index, line) in lines.iter().enumerate() {
+fn own_scores(lines: &[Line<'_>], score: fn(&LogLine) -> f32) -> Vec<f32> {
+    let mut groups = HashMap::<u64, usize>::new();
+    let mut sizes = Vec::<f32>::new();
+    let mut described = Vec::with_capacity(lines.len());
+    for line in lines {
         let text = after_time(&line.text);
         let signals = Signals::of(text);
-        let group = *shapes.entry(signals.shape).or_insert_with(|| {
-            groups.push((0.0, index));
-            groups.len() as u32 - 1
+        let mut line = signals.describe(text, line.red);
+        let group = *groups.entry(signals.shape).or_insert_with(|| {
+            line.is_first = true;
+            sizes.push(0.0);
+            sizes.len() - 1
         });
-        groups[group as usize].0 += 1.0;
-        group_of.push((group, signals.failure));
-        scores.push(signals.weight(text, line.red));
+        sizes[group] += 1.0;
+        described.push((line, group));
     }
 
+    let mut scores = vec![0.0; lines.len()];
     let mut distance = 0.0;
-    for (index, score) in scores.iter_mut().enumerate().rev() {
-        let (group, failure) = group_of[index];
-        let (alike, first) = groups[group as usize];
-        // An error that repeats a thousand times is still worth seeing once.
-        let damping = if failure && index == first {
-            alike.min(4.0)
-        } else {
-            alike
-        };
-        *score *= (0.2 + 0.8 / (1.0 + distance / HALF_DISTANCE)) / damping.sqrt();
-        distance += 1.0 / alike;
+    for (index, (mut line, group)) in described.into_iter().enumerate().rev() {
+        (line.alike, line.distance) = (sizes[group], distance);
+        scores[index] = score(&line);
+        distance += 1.0 / line.alike;
     }
     scores
 }

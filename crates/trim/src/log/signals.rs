@@ -1,5 +1,7 @@
 //! What one line of a log says about itself.
 
+use super::LogLine;
+
 /// A failure is reported near the start of its line, so the rest is not read.
 const READ: usize = 240;
 
@@ -136,27 +138,20 @@ impl Signals {
         kind
     }
 
-    /// How strongly the line suggests that it tells why a run failed.
-    pub(super) fn weight(&self, line: &str, red: bool) -> f32 {
-        // Test runners number their failures: `1) adds two numbers`.
-        let unnumbered = line
-            .trim_start()
-            .trim_start_matches(|c: char| c.is_ascii_digit());
-        let numbered = unnumbered.starts_with(") ") && !line.trim_start().starts_with(')');
-        let weights = [
-            (true, 0.3),
-            (self.failure, 1.2),
-            (self.headline, 2.0),
-            (self.symptom, 1.2),
-            (self.location && !is_frame(line), 1.0),
-            (numbered, 2.0),
-            (red, 1.5),
-        ];
-        let sum: f32 = weights.iter().filter(|(on, _)| *on).map(|(_, w)| w).sum();
-        match (self.success && !self.headline, self.warning) {
-            (true, _) => sum * 0.15,
-            (_, true) => sum * 0.4,
-            _ => sum,
+    /// What a score is given, apart from what only the other lines can tell.
+    pub(super) fn describe(&self, line: &str, red: bool) -> LogLine {
+        let start = line.trim_start();
+        let unnumbered = start.trim_start_matches(|c: char| c.is_ascii_digit());
+        LogLine {
+            failure: self.failure,
+            headline: self.headline,
+            symptom: self.symptom,
+            warning: self.warning,
+            success: self.success,
+            location: self.location && !is_frame(line),
+            numbered: unnumbered.starts_with(") ") && unnumbered.len() < start.len(),
+            red,
+            ..LogLine::default()
         }
     }
 }
