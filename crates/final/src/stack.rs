@@ -65,7 +65,7 @@ impl Stack {
     pub(crate) fn build(
         pipeline: &Pipeline,
         servers: Arc<dyn Toolbox>,
-        _client: &ClientProfile,
+        client: &ClientProfile,
     ) -> Self {
         let (mut settings, stages) = (pipeline.settings().clone(), &pipeline.stages);
         let functions = settings.functions;
@@ -81,6 +81,8 @@ impl Stack {
         if stages.contains(&Stage::Trim) {
             stack.trim = Some(stack.wrap(|inner| {
                 Trim::new(inner, settings.trim, settings.tokenizer)
+                    .storing_in(pipeline.originals.clone())
+                    .for_client(client)
                     .with_rules(functions.project, functions.cut_log)
             }));
         }

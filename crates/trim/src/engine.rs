@@ -5,24 +5,46 @@ use std::collections::BTreeMap;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::{Arc, Mutex, PoisonError};
 
+use originals::{Original, Originals};
+use serde::de::IgnoredAny;
 use serde_json::{Value, json};
-use tool_model::{Block, Outcome, Tokenizer};
+use tool_model::{Block, Caller, Cut, Outcome, Patterns, Tokenizer, Tool};
 
-use crate::budget::{Budget, is_smaller};
+use crate::budget::is_smaller;
+use crate::focus::Focus;
 use crate::marker::Handle;
 use crate::rule::Functions;
 use crate::settings::{MIN_TOKENS, Rule, Settings};
-use crate::store::Store;
 use crate::text::{Job, SMALL, Shortened};
 use crate::{RESULT_ID, read_more};
+
+/// What the results in one reply share when the user gives no limit.
+const REPLY_TOKENS: usize = 10_000;
 
 /// What a call tells about its result.
 #[derive(Default)]
 pub(crate) struct Origin {
-    /// The tool, if it has an entry.
-    pub(crate) tool: Option<String>,
+    /// The key of the tool's entry in the settings, if it has one.
+    pub(crate) entry: Option<String>,
+    pub(crate) caller: Option<Caller>,
     pub(crate) source_file: bool,
+    /// A widget reads the structured content, which therefore stays as it is.
+    pub(crate) has_widget: bool,
+    /// How many results share the reply.
+    pub(crate) sharing: usize,
+    pub(crate) focus: Focus,
 }
+
+/// A shortened outcome. It may be given to a model once its originals are stored.
+#[derive(Default)]
+pub(crate) struct Draft {
+    pub(crate) outcome: Outcome,
+    /// Each with its id. The last is the one that the outcome's `_meta` names.
+    pub(crate) originals: Vec<(String, Original)>,
+}
+
+/// A shorter text, and its original with an id if it leaves something out.
+type Part<T> = (T, Option<(String, Original)>);
 
 /// The part of the stage that does not wait, and so can work on another thread.
 #[derive(Clone)]
@@ -31,14 +53,14 @@ pub(crate) struct Engine {
     pub(crate) tokenizer: Tokenizer,
     pub(crate) rules: BTreeMap<String, Rule>,
     pub(crate) functions: Functions,
-    pub(crate) store: Arc<Store>,
-    /// What `read_more` is called in the latest list of tools.
+    pub(crate) client_cut: Option<Cut>,
+    /// What `read_more` is called in the latest list of tools, and by the client if that differs.
     reader: Arc<Mutex<String>>,
+    pub(crate) reader_alias: Option<String>,
 }
 
 impl Engine {
     pub(crate) fn new(settings: Settings, tokenizer: Tokenizer) -> Self {
-        let capacity = settings.store_mib.saturating_mul(1 << 20);
         Self {
             max_tokens: settings.max_tokens.map(|tokens| tokens.max(MIN_TOKENS)),
             tokenizer,
@@ -47,8 +69,9 @@ impl Engine {
                 score_line: settings.score_line,
                 ..Functions::default()
             },
-            store: Arc::new(Store::new(capacity, settings.secret_ids)),
+            client_cut: None,
             reader: Arc::new(Mutex::new(read_more::NAME.into())),
+            reader_alias: None,
         }
     }
 
@@ -57,146 +80,183 @@ impl Engine {
     }
 
     pub(crate) fn handle(&self, id: &str) -> Handle {
+        let reader = (self.reader_alias.clone()).unwrap_or_else(|| self.reader().clone());
         Handle {
-            stored: Some((self.reader().clone(), id.to_owned())),
+            stored: Some((reader, id.to_owned())),
             pointer: String::new(),
         }
     }
 
+    /// The key of the entry for this tool. Of several that match, the most literal one holds.
+    pub(crate) fn entry_for(&self, tool: &Tool) -> Option<String> {
+        let matching = self
+            .rules
+            .keys()
+            .filter(|key| Patterns::new([key]).matches(tool));
+        matching
+            .max_by_key(|key| (!key.contains(['*', '?']), key.len()))
+            .cloned()
+    }
+
+    /// The most tokens of a result that is one of `sharing` in a reply.
+    fn limit(&self, sharing: usize) -> Option<usize> {
+        let of_reply = self.max_tokens.or((sharing > 1).then_some(REPLY_TOKENS))?;
+        Some((of_reply / sharing.max(1)).max(MIN_TOKENS))
+    }
+
     /// Whether its size in bytes alone shows that there is nothing to do.
-    pub(crate) fn is_small(&self, outcome: &Outcome) -> bool {
+    pub(crate) fn is_small(&self, outcome: &Outcome, sharing: usize) -> bool {
         // A token has at least one byte.
-        let small = self.max_tokens.map_or(SMALL, |tokens| tokens.min(SMALL));
+        let small = self.limit(sharing).map_or(SMALL, |limit| limit.min(SMALL));
         let texts = outcome.content.iter().filter_map(Block::text);
         let fits = |value| serde_json::to_writer(&mut [0; SMALL][..small], value).is_ok();
         texts.map(|text| text.len() + 1).sum::<usize>() <= small + 1
             && outcome.structured_content.as_ref().is_none_or(fits)
     }
 
-    /// If anything goes wrong, the original goes through.
-    pub(crate) fn shorten(&self, outcome: Outcome, origin: &Origin) -> Outcome {
-        match catch_unwind(AssertUnwindSafe(|| self.shortened(&outcome, origin))) {
-            Ok(shortened) => shortened.unwrap_or(outcome),
-            Err(_) => {
-                tracing::warn!("trimming a result failed, so it passes whole");
-                outcome
-            }
-        }
+    /// Returns `None` if the outcome is to pass whole, as it does when anything goes wrong.
+    pub(crate) fn shorten(
+        &self,
+        outcome: &Outcome,
+        origin: &Origin,
+        ids: &Originals,
+    ) -> Option<Draft> {
+        let work = Work {
+            engine: self,
+            origin,
+            ids,
+            job: Job {
+                max_tokens: self.max_tokens,
+                ceiling: self.limit(origin.sharing),
+                tokenizer: self.tokenizer,
+                rule: origin.entry.as_ref().and_then(|key| self.rules.get(key)),
+                functions: self.functions,
+                failed: outcome.failed(),
+                source_file: origin.source_file,
+                focus: origin.focus.clone(),
+                ..Job::default()
+            },
+        };
+        catch_unwind(AssertUnwindSafe(|| work.outcome(outcome))).unwrap_or_else(|_| {
+            tracing::warn!("trimming a result failed, so it passes whole");
+            None
+        })
     }
+}
 
-    fn shortened(&self, outcome: &Outcome, origin: &Origin) -> Option<Outcome> {
+/// The shortening of one outcome.
+struct Work<'a> {
+    engine: &'a Engine,
+    origin: &'a Origin,
+    ids: &'a Originals,
+    job: Job<'a>,
+}
+
+impl Work<'_> {
+    fn outcome(&self, outcome: &Outcome) -> Option<Draft> {
         let texts: Vec<_> = outcome.content.iter().filter_map(Block::text).collect();
-        let structured = outcome.structured_content.as_ref();
+        let structured = (outcome.structured_content.as_ref()).filter(|_| !self.origin.has_widget);
         let text: Cow<'_, str> = match texts[..] {
             [] => structured?.to_string().into(),
             [only] => only.into(),
             _ => texts.join("\n").into(),
         };
-        let job = Job {
-            max_tokens: self.max_tokens,
-            tokenizer: self.tokenizer,
-            handle: Handle::default(),
-            rule: origin.tool.as_ref().and_then(|tool| self.rules.get(tool)),
-            functions: self.functions,
-            failed: outcome.failed(),
-            source_file: origin.source_file,
-            ..Job::default()
-        };
-        let new_text = self.run(&job, &text, origin);
+        let new_text = self.text(&text, self.job.ceiling);
 
-        // A client shows the text when there is no structured content, so a copy can simply go.
-        let new_structured =
-            structured.and_then(|value| match texts.is_empty() || repeats(value, &text) {
-                true => (new_text.is_some() || !self.holds(value)).then_some(None),
-                false => self.structured(value, &job, origin).map(Some),
-            });
+        let new_structured = structured.and_then(|value| {
+            // Gemini CLI fails a result that is a bare JSON array with no structured content.
+            let shown = new_text.as_ref().map_or(&*text, |(shorter, _)| shorter);
+            let is_array = || serde_json::from_str::<Vec<IgnoredAny>>(shown).is_ok();
+            // A client shows the text when there is no structured content, so a copy can go.
+            if texts.is_empty() || repeats(value, &text) && !is_array() {
+                (new_text.is_some() || !self.holds(value)).then_some(None)
+            } else {
+                self.structured(value).map(Some)
+            }
+        });
         if new_text.is_none() && new_structured.is_none() {
             return None;
         }
 
-        let mut shortened = Outcome::default();
+        let mut draft = Draft::default();
+        let Draft {
+            outcome: shortened,
+            originals,
+        } = &mut draft;
         (shortened.is_error, shortened.other) = (outcome.is_error, outcome.other.clone());
-        let mut id = None;
         shortened.structured_content = match new_structured {
-            None => structured.cloned(),
-            Some(new) => new.map(|(value, its_id)| {
-                id = its_id;
-                value
-            }),
+            None => outcome.structured_content.clone(),
+            Some(None) => None,
+            Some(Some((value, original))) => {
+                originals.extend(original);
+                Some(value)
+            }
         };
         shortened.content = match new_text {
             None => outcome.content.clone(),
-            Some((text, its_id)) => {
-                id = its_id.or(id);
+            Some((text, original)) => {
+                originals.extend(original);
                 with_text(&outcome.content, text)
             }
         };
-        Some(match id {
-            Some(id) => with_id(shortened, &id),
-            None => shortened,
-        })
+        if let Some((id, _)) = draft.originals.last() {
+            draft.outcome = with_id(draft.outcome, id);
+        }
+        Some(draft)
     }
 
-    /// The shorter text, and the id of its original if it leaves something out.
-    fn run(&self, job: &Job<'_>, text: &str, origin: &Origin) -> Option<(String, Option<String>)> {
-        let tool = origin.tool.as_deref();
-        let id = self.store.id(text, tool);
-        let job = Job {
-            handle: self.handle(&id),
-            ..job.clone()
+    fn text(&self, text: &str, ceiling: Option<usize>) -> Option<Part<String>> {
+        let entry = &self.origin.entry;
+        let id = (self.ids).id(self.origin.caller.as_ref(), text, entry.as_deref());
+        let mut job = Job {
+            handle: self.engine.handle(&id),
+            ceiling,
+            ..self.job.clone()
         };
-        match job.run(text) {
-            Some(Shortened::Whole) => None,
-            Some(Shortened::Reencoded(shorter)) => Some((shorter, None)),
-            Some(Shortened::Omitted(shorter)) if self.store.put(&id, text, tool) => {
-                Some((shorter, Some(id)))
-            }
-            Some(Shortened::Omitted(_)) => {
-                let bytes = text.len();
-                tracing::warn!(
-                    "a result of {bytes} bytes cannot be stored, so it passes whole: raise `store_mib`"
-                );
-                None
-            }
-            None => {
+        let cut = self.engine.client_cut.filter(|cut| text.len() > cut.over);
+        let most_bytes = cut.map_or(usize::MAX, |cut| cut.head + cut.tail);
+        loop {
+            let Some(shortened) = job.run(text) else {
                 tracing::warn!("the budget has no room for a marker, so a result passes whole");
-                None
+                return None;
+            };
+            // The client counts bytes, so a lower ceiling in tokens is tried until they fit.
+            let shown = shortened.text().unwrap_or(text);
+            if shown.len() > most_bytes && job.ceiling != Some(MIN_TOKENS) {
+                let share = most_bytes as f64 / shown.len() as f64;
+                let tokens = job.tokenizer.count(shown) as f64 * share * 0.95;
+                job.ceiling = Some((tokens as usize).max(MIN_TOKENS));
+                continue;
             }
+            return match shortened {
+                Shortened::Whole => None,
+                Shortened::Reencoded(shorter) => Some((shorter, None)),
+                Shortened::Omitted(shorter) => {
+                    Some((shorter, Some((id, Original::new(text, entry.clone())))))
+                }
+            };
         }
     }
 
     /// Structured content that says something of its own, as `{"text": …}`.
-    fn structured(
-        &self,
-        value: &Value,
-        job: &Job<'_>,
-        origin: &Origin,
-    ) -> Option<(Value, Option<String>)> {
+    fn structured(&self, value: &Value) -> Option<Part<Value>> {
         let json = value.to_string();
         // Inside a JSON string the text needs escapes, which count too.
         for percent in [100, 90, 75, 55] {
-            let max_tokens = self.max_tokens.map(|tokens| tokens / 100 * percent);
-            let (text, id) = self.run(
-                &Job {
-                    max_tokens,
-                    ..job.clone()
-                },
-                &json,
-                origin,
-            )?;
+            let ceiling = self.job.ceiling.map(|tokens| tokens / 100 * percent);
+            let (text, original) = self.text(&json, ceiling)?;
             let wrapped = json!({"text": text});
             if self.holds(&wrapped) {
-                return is_smaller(&wrapped.to_string(), &json, self.tokenizer)
-                    .then_some((wrapped, id));
+                let is_smaller = is_smaller(&wrapped.to_string(), &json, self.job.tokenizer);
+                return is_smaller.then_some((wrapped, original));
             }
         }
         None
     }
 
-    /// Whether it is within the user's budget, if there is one.
+    /// Whether it is within the limit, if there is one.
     fn holds(&self, value: &Value) -> bool {
-        let holds = |tokens| Budget::new(tokens, self.tokenizer).holds(&value.to_string());
-        self.max_tokens.is_none_or(holds)
+        self.job.ceiling.is_none() || self.job.budget(usize::MAX).holds(&value.to_string())
     }
 }
 

@@ -1,6 +1,9 @@
 //! The words that stand where something was left out.
 
+use std::borrow::Cow;
 use std::fmt::Write;
+
+use crate::json::quoted;
 
 /// How to read an original back. The `trim` command has no store, and so no handle.
 #[derive(Debug, Clone, Default)]
@@ -37,9 +40,10 @@ impl Handle {
 
 /// `line 7` or `lines 7-9`.
 pub(crate) fn span(unit: &str, first: usize, last: usize) -> String {
-    match first == last {
-        true => format!("{unit} {first}"),
-        false => format!("{unit}s {first}-{last}"),
+    if first == last {
+        format!("{unit} {first}")
+    } else {
+        format!("{unit}s {first}-{last}")
     }
 }
 
@@ -51,6 +55,60 @@ pub(crate) fn counted(count: usize, unit: &str) -> String {
 /// Stands for the end of a long line or string.
 pub(crate) fn clipped(characters: usize) -> String {
     format!("[{} not shown]", counted(characters, "more character"))
+}
+
+/// Stands for `count` fields, of which as many as there is room for are `named`.
+#[allow(dead_code)]
+pub(crate) fn hidden_fields(
+    count: usize,
+    of_items: bool,
+    named: &[String],
+    unnamed: usize,
+) -> String {
+    let whose = if of_items { " of these items" } else { "" };
+    let mut marker = format!("[{}{whose} not shown", counted(count, "field"));
+    if !named.is_empty() {
+        let _ = write!(marker, ": {}", named.join(", "));
+        if unnamed > 0 {
+            let _ = write!(marker, " and {unnamed} more");
+        }
+    }
+    marker + "]"
+}
+
+/// Whether a reader could take a part of this line for one of our markers.
+pub(crate) fn looks_like_a_marker(line: &str) -> bool {
+    const SIGNS: [&str; 5] = [
+        " not shown]",
+        " not shown: ",
+        "; the original is intact",
+        "[repeated ",
+        "JSON breaks off here]",
+    ];
+    // In source code such words are already inside a string, which does not end the line.
+    line.contains('[')
+        && line.trim_end().ends_with(']')
+        && SIGNS.iter().any(|sign| line.contains(sign))
+}
+
+/// Data to show beside markers. Each line that could pass for one is put in quotes.
+#[allow(dead_code)]
+pub(crate) fn guarded(text: &str) -> Cow<'_, str> {
+    if !text.split('\n').any(looks_like_a_marker) {
+        return text.into();
+    }
+    let guard = |line: &str| {
+        if looks_like_a_marker(line) {
+            quoted(line)
+        } else {
+            line.to_owned()
+        }
+    };
+    text.split('\n')
+        .map(guard)
+        .collect::<Vec<_>>()
+        .join("\n")
+        .into()
 }
 
 /// Writes chosen lines in their order, and marks each run of lines between them.

@@ -2,8 +2,9 @@
 
 use std::borrow::Cow;
 
+use originals::Original;
 use serde_json::{Value, json};
-use tool_model::{Outcome, Tool};
+use tool_model::{Call, Outcome, Role, Tool};
 
 use crate::budget::{Budget, estimate, largest};
 use crate::engine::{Engine, with_id};
@@ -12,7 +13,6 @@ use crate::marker::{Handle, counted};
 use crate::page::{Lines, line_count, page};
 use crate::rule::View;
 use crate::search::{pattern, search};
-use crate::store::Original;
 
 pub(crate) const NAME: &str = "read_more";
 
@@ -38,12 +38,16 @@ pub(crate) fn definition(name: &str) -> Tool {
         },
         "required": ["id"],
     });
-    let mut tool = Tool::new(name, "Read what a result left out.", schema).with_read_only(true);
-    tool.added_by_stage = true;
-    tool
+    let tool = Tool::new(name, "Read what a result left out.", schema);
+    tool.with_read_only(true).with_role(Role::ReadMore)
 }
 
-pub(crate) fn answer(engine: &Engine, arguments: &Value) -> Outcome {
+pub(crate) fn id(arguments: &Value) -> Option<String> {
+    Some(arguments["id"].as_str()?.trim().to_owned())
+}
+
+pub(crate) fn answer(engine: &Engine, original: Option<&Original>, call: &Call) -> Outcome {
+    let arguments = &call.arguments;
     // Models send numbers for lines, and fill unused arguments with null or nothing.
     let argument = |name: &str| match &arguments[name] {
         Value::Null => None,
@@ -53,12 +57,12 @@ pub(crate) fn answer(engine: &Engine, arguments: &Value) -> Outcome {
     let Some(id) = argument("id").map(|id| id.trim().to_owned()) else {
         return Outcome::failure("Give the id from a result's last line.");
     };
-    let Some(original) = engine.store.get(&id) else {
+    let Some(original) = original else {
         return Outcome::failure(GONE);
     };
     let reader = Reader {
         engine,
-        original: &original,
+        original,
         budget: Budget::new(engine.max_tokens.unwrap_or(PAGE_TOKENS), engine.tokenizer),
         handle: engine
             .handle(&id)

@@ -91,7 +91,10 @@ pub fn lossless(text: &str, tokenizer: Tokenizer) -> Cow<'_, str> {
 /// All that is known about a text, apart from the text.
 #[derive(Clone, Default)]
 pub(crate) struct Job<'a> {
+    /// The user's limit, which is also the size to aim for.
     pub(crate) max_tokens: Option<usize>,
+    /// A limit that comes from the client, or from sharing a reply.
+    pub(crate) ceiling: Option<usize>,
     pub(crate) tokenizer: Tokenizer,
     pub(crate) handle: Handle,
     pub(crate) rule: Option<&'a Rule>,
@@ -100,7 +103,6 @@ pub(crate) struct Job<'a> {
     pub(crate) failed: bool,
     /// It was read from a file that people edit.
     pub(crate) source_file: bool,
-    #[allow(dead_code)]
     pub(crate) focus: Focus,
 }
 
@@ -122,7 +124,11 @@ impl Job<'_> {
 
     /// The room for a text that would like `aim` tokens. The user's own limit replaces the aim.
     pub(crate) fn budget(&self, aim: usize) -> Budget {
-        Budget::new(self.max_tokens.unwrap_or(aim), self.tokenizer)
+        let tokens = self
+            .max_tokens
+            .unwrap_or(aim)
+            .min(self.ceiling.unwrap_or(usize::MAX));
+        Budget::new(tokens, self.tokenizer)
     }
 
     /// Whether showing `shorter` is expected to cost less than showing `original`, if the model
@@ -131,7 +137,7 @@ impl Job<'_> {
     pub(crate) fn pays(&self, original: &str, shorter: &str, risk: f64) -> bool {
         let shown = self.tokenizer.count(shorter) as f64;
         let even = ((shown + risk * 1_500.0) / (1.0 - risk)) as usize;
-        let even = even.min(self.max_tokens.unwrap_or(usize::MAX));
+        let even = even.min(self.budget(usize::MAX).tokens);
         !Budget::new(even, self.tokenizer).holds(original)
     }
 
