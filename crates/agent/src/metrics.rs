@@ -6,10 +6,11 @@ use serde::{Deserialize, Serialize};
 use tool_model::grouped;
 
 use crate::Usage;
-use crate::roster::SCRIPTED;
 
 pub(crate) const FORMAT_VERSION: u32 = 1;
 pub(crate) const KIND: &str = "run";
+/// The name of the scripted model.
+pub(crate) const SCRIPTED: &str = "scripted";
 
 /// What one run cost. It holds no task, argument, result or answer.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]

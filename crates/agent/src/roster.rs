@@ -10,8 +10,7 @@ use crate::model::{Model, Remedy, Reply, Request};
 use crate::prices::{Nanos, dollars, nanos};
 use crate::{Error, Price, Settings, Usage, backoff, provider};
 
-/// The name of the scripted model in metrics.
-pub(crate) const SCRIPTED: &str = "scripted";
+pub(crate) use crate::metrics::SCRIPTED;
 
 pub(crate) struct Roster {
     entries: Vec<Entry>,
