@@ -114,14 +114,15 @@ describe("login", () => {
     const config = join(user.home, "mcp.json");
     const mcpServers = { shop: { url: shop.url }, open: { url: open.url } };
     await writeFile(config, JSON.stringify({ mcpServers }));
+    const client = await proxy(["--config", config]);
+    await eventually("the stand-in", () => lists(client, "shop__sign_in"));
     assert.match((await user.login(["--config", config])).output, /Signed in to `shop`/);
     assert.match((await user.login(["--config", config])).output, /No server asks/);
     assert.match((await user.login(["--config", config, "open"])).output, /does not ask/);
     const unknown = await user.login(["--config", config, "shoq"]);
     assert.deepEqual([unknown.status, /shop, open/.test(unknown.output)], [2, true]);
 
-    const client = await proxy(["--config", config]);
-    await eventually("both", async () => lists(client, "shop__stock"));
+    await eventually("the shop's tools", () => lists(client, "shop__stock"));
     assert.equal(await call(client, "shop__stock"), "7 in stock");
     assert.equal(await call(client, "open__stock"), "7 in stock");
     assert.deepEqual(new Set(open.authorizations), new Set(["none"]));
@@ -178,6 +179,23 @@ describe("a running proxy", () => {
     cancel.abort();
     await assert.rejects(cancelled);
     assert.equal(await call(client, "stock"), "7 in stock");
+    assert.deepEqual([issuer.refreshes, issuer.refusedRefreshes], [1, 0]);
+  });
+
+  test("keeps the new token when it is stopped during a refresh", async (t) => {
+    const s = await scene(t);
+    const { issuer } = s.shop;
+    await signIn(s);
+    const client = await s.proxy();
+    await client.listTools();
+    issuer.delay = 3000;
+    issuer.accessTokens.clear();
+    const cancel = new AbortController();
+    client.callTool({ name: "stock" }, { signal: cancel.signal }).catch(() => {});
+    await eventually("the refresh", () => issuer.refreshes === 1);
+    cancel.abort();
+    await client.close();
+    assert.equal(await call(await s.proxy(), "stock"), "7 in stock");
     assert.deepEqual([issuer.refreshes, issuer.refusedRefreshes], [1, 0]);
   });
 
@@ -268,9 +286,11 @@ describe("a server that needs a sign-in", () => {
 
 describe("HTTP+SSE", () => {
   test("needs no setting, and reconnects when the stream ends", async (t) => {
-    const { shop, proxy } = await scene(t, { sse: true, open: "everything" });
-    const client = await proxy();
+    const { user, shop, at } = await scene(t, { sse: true, open: "everything" });
+    const client = await user.proxy(["--passthrough", ...at]);
+    t.after(() => client.close());
     assert.equal(await call(client, "buy"), "purchase 1");
+    assert.equal((await call(client, "catalog")).length, 500_000);
     await shop.hangUp();
     await eventually("a new stream", async () => (await call(client, "stock")) === "7 in stock");
     assert.equal(shop.purchases, 1);

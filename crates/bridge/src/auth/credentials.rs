@@ -17,6 +17,9 @@ use super::store::{Place, Store};
 /// How often a server that is signed out looks for a sign-in.
 const POLL_INTERVAL: Duration = Duration::from_millis(500);
 
+/// How long a refresh may hold up the end of the process.
+const LAST_REFRESH: Duration = Duration::from_secs(5);
+
 /// One server's stored sign-in, as the connections of this process share it.
 pub(crate) struct Credentials {
     address: Address,
@@ -90,6 +93,10 @@ impl Credentials {
             .save(&lock, &grant, place == Place::Keychain)
             .await?;
         Ok(grant.secrets.tokens.map(|tokens| tokens.access))
+    }
+
+    pub(crate) async fn finish_refresh(&self) {
+        let _ = tokio::time::timeout(LAST_REFRESH, self.refreshing.lock()).await;
     }
 
     async fn stored(&self) -> Result<Option<Tokens>, Error> {

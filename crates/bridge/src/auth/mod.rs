@@ -15,6 +15,8 @@ mod store;
 
 use std::time::Duration;
 
+use tool_model::Tool;
+
 use crate::upstream::remote::Endpoint;
 use crate::{ServerSpec, Transport};
 use address::Address;
@@ -26,6 +28,9 @@ pub use store::Place;
 
 /// How long a server has to say whether it wants a sign-in.
 const PROBE_TIMEOUT: Duration = Duration::from_secs(10);
+
+/// In the `_meta` of the tool that stands in for those of a server that needs a sign-in.
+pub(crate) const ADVICE_KEY: &str = "mcp-whittle/signIn";
 
 /// Why a sign-in failed, and what to do about it. It holds no secret.
 #[derive(Debug, Clone, thiserror::Error)]
@@ -47,6 +52,11 @@ pub async fn sign_in_command(server: &ServerSpec) -> Option<String> {
         .await
         .ok()??;
     Some(endpoint.credentials()?.login_command())
+}
+
+/// Why the tools are missing and what to run, if a proxy lists `tool` for want of a sign-in.
+pub fn sign_in_advice(tool: &Tool) -> Option<&str> {
+    tool.other.get("_meta")?[ADVICE_KEY].as_str()
 }
 
 /// What [`logout`] did.

@@ -19,7 +19,7 @@ use tokio::sync::Notify;
 
 use super::secrets::Secrets;
 use crate::auth::{self, Credentials};
-use crate::wire::{self, MAX_MESSAGE_BYTES};
+use crate::wire::{self, LARGE_BYTES, MAX_MESSAGE_BYTES};
 
 pub(super) use signed_out::SignedOut;
 pub(super) use sse::SseTransport;
@@ -288,4 +288,16 @@ pub(crate) async fn read_body(mut response: Response) -> Result<Vec<u8>, Problem
         body.extend_from_slice(&chunk);
     }
     Ok(body)
+}
+
+/// Parses a message, away from the threads that answer requests if it is large.
+async fn parse<T: Send + 'static>(
+    text: String,
+    parser: impl FnOnce(String) -> T + Send + 'static,
+) -> T {
+    if text.len() > LARGE_BYTES {
+        tool_model::blocking(move || parser(text)).await
+    } else {
+        parser(text)
+    }
 }

@@ -126,6 +126,16 @@ impl Source {
         endpoint.clone()
     }
 
+    /// Waits a while for a refresh of the token, which would be lost if the process ended first.
+    pub(super) async fn finish_refresh(&self) {
+        if let Kind::Real(_, endpoint) = &self.kind
+            && let Some(Ok(endpoint)) = endpoint.get()
+            && let Some(credentials) = endpoint.credentials()
+        {
+            credentials.finish_refresh().await;
+        }
+    }
+
     pub(super) fn open(
         &self,
         child: &mut Option<Child>,

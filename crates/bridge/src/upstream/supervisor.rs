@@ -81,6 +81,7 @@ pub(crate) async fn supervise(upstream: Arc<Upstream>) {
     upstream.status.send_modify(|status| {
         status.failure.get_or_insert(stopped);
     });
+    source.finish_refresh().await;
 }
 
 /// One connection, and what must be cleared away after it however it ends.

@@ -163,6 +163,7 @@ function tools(shop: Shop): McpServer {
   const server = new McpServer({ name: "shop", version: "1" });
   const text = (text: string) => ({ content: [{ type: "text" as const, text }] });
   server.registerTool("stock", {}, () => text("7 in stock"));
+  server.registerTool("catalog", {}, () => text("é".repeat(500_000)));
   server.registerTool("buy", {}, () => text(`purchase ${++shop.purchases}`));
   return server;
 }

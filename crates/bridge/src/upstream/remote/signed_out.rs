@@ -13,9 +13,13 @@ use rmcp::model::{ClientJsonRpcMessage, JsonRpcMessage, ServerJsonRpcMessage};
 use rmcp::transport::Transport;
 use serde_json::{Value, json};
 
+use crate::auth::ADVICE_KEY;
 use crate::wire::{Frame, untyped};
 
 pub(in crate::upstream) struct SignedOut {
+    /// For the user.
+    why: String,
+    /// For the model.
     advice: String,
     replies: VecDeque<Frame>,
     signed_in: BoxFuture<'static, ()>,
@@ -30,6 +34,7 @@ impl SignedOut {
         signed_in: impl Future<Output = ()> + Send + 'static,
     ) -> Self {
         Self {
+            why: why.to_owned(),
             advice: format!(
                 "The tools of {label} are missing until the user signs in. Tell the user that \
                  {why}."
@@ -54,6 +59,7 @@ impl SignedOut {
                 "description": self.advice,
                 "inputSchema": {"type": "object"},
                 "annotations": {"readOnlyHint": true},
+                "_meta": {ADVICE_KEY: self.why},
             }]}),
             "tools/call" => {
                 json!({"content": [{"type": "text", "text": self.advice}], "isError": true})

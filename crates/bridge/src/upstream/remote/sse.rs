@@ -6,7 +6,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use futures::StreamExt;
+use futures::stream::{self, BoxStream, StreamExt};
 use reqwest::header::ACCEPT;
 use reqwest::{Method, Url};
 use rmcp::RoleClient;
@@ -15,7 +15,7 @@ use rmcp::transport::Transport;
 use tokio_util::sync::CancellationToken;
 
 use super::events::{Events, events};
-use super::{Cause, EVENT_STREAM, Endpoint, HttpError, Problem, is_event_stream};
+use super::{Cause, EVENT_STREAM, Endpoint, HttpError, Problem, is_event_stream, parse};
 use crate::wire::{self, untyped};
 
 /// A server on Streamable HTTP may open a stream too, but says nothing on it.
@@ -24,7 +24,8 @@ const FIRST_EVENT_TIMEOUT: Duration = Duration::from_secs(3);
 pub(in crate::upstream) struct SseTransport {
     endpoint: Arc<Endpoint>,
     post_to: Url,
-    events: Events,
+    /// A stream keeps its place when rmcp drops a `receive` that is still parsing.
+    messages: BoxStream<'static, ServerJsonRpcMessage>,
     /// Cancelled when the server has forgotten the session, though its stream is still open.
     forgotten: CancellationToken,
 }
@@ -61,7 +62,7 @@ impl SseTransport {
         Ok(Some(Self {
             endpoint: endpoint.clone(),
             post_to,
-            events,
+            messages: messages(events),
             forgotten: CancellationToken::new(),
         }))
     }
@@ -91,19 +92,24 @@ impl Transport<RoleClient> for SseTransport {
     }
 
     async fn receive(&mut self) -> Option<ServerJsonRpcMessage> {
-        loop {
-            let event = self.forgotten.run_until_cancelled(self.events.next());
-            let event = event.await??.ok()?;
-            if let (None | Some("message"), Some(text)) = (event.event.as_deref(), event.data)
-                && let Some(message) = untyped::from_server(wire::decode(text.as_bytes()))
-            {
-                return Some(message);
-            }
-        }
+        let message = self.messages.next();
+        self.forgotten.run_until_cancelled(message).await?
     }
 
     async fn close(&mut self) -> Result<(), HttpError> {
-        self.events = futures::stream::empty().boxed();
+        self.messages = stream::empty().boxed();
         Ok(())
     }
+}
+
+/// The messages among the events, up to the stream's first error.
+fn messages(events: Events) -> BoxStream<'static, ServerJsonRpcMessage> {
+    let events = events.take_while(|event| std::future::ready(event.is_ok()));
+    let messages = events.filter_map(async |event| {
+        let event = event.ok()?;
+        let is_message = matches!(event.event.as_deref(), None | Some("message"));
+        let text = event.data.filter(|_| is_message)?;
+        untyped::from_server(parse(text, |text| wire::decode(text.as_bytes())).await)
+    });
+    messages.boxed()
 }

@@ -17,7 +17,7 @@ use rmcp::transport::streamable_http_client::{
 use super::events::{Events, events};
 use super::{
     Cause, EVENT_STREAM, Endpoint, HttpError, JSON_OR_EVENTS, Problem, Signals, is_event_stream,
-    read_body, refusal,
+    parse, read_body, refusal,
 };
 use crate::wire::untyped::seal;
 use crate::wire::{self, Frame};
@@ -101,10 +101,9 @@ impl StreamableHttpClient for Http {
             return Ok(StreamableHttpPostResponse::Sse(events, new_session));
         }
 
-        let body = read_body(response).await?;
-        let text = String::from_utf8_lossy(&body);
+        let body = String::from_utf8_lossy(&read_body(response).await?).into_owned();
         // Some servers say 400 for a session that they have forgotten. The call did not run.
-        let says = |phrase| text.to_lowercase().contains(phrase);
+        let says = |phrase| body.to_lowercase().contains(phrase);
         let forgot = status == StatusCode::BAD_REQUEST
             && (says("valid session id") || says("missing session id"));
         if session.is_some() && (status == StatusCode::NOT_FOUND || forgot) {
@@ -112,20 +111,20 @@ impl StreamableHttpClient for Http {
             return Err(HttpError::SessionExpired);
         }
         let is_discovery = matches!(request, ClientRequest::DiscoverRequest(_));
-        let failed = |error| JsonRpcMessage::error(error, Some(id));
-        let reply = match wire::decode(&body) {
+        let failed = |error| Ok(JsonRpcMessage::error(error, Some(id)));
+        let reply = parse(body, move |text| match wire::decode(text.as_bytes()) {
             Frame::Error(_, error) => failed(error),
             Frame::Result(..) if status.is_success() => {
                 let sealed = (!is_handshake).then(|| seal(&text, None)).flatten();
-                serde_json::from_str(sealed.as_deref().unwrap_or(&text))?
+                Ok(serde_json::from_str(sealed.as_deref().unwrap_or(&text))?)
             }
             // An error here makes rmcp try the older handshake.
             _ if is_discovery && status.is_client_error() => {
                 failed(ErrorData::invalid_request(status.to_string(), None))
             }
-            _ => return Err(refusal(status).into()),
-        };
-        Ok(StreamableHttpPostResponse::Json(reply, new_session))
+            _ => Err(HttpError::from(refusal(status))),
+        });
+        Ok(StreamableHttpPostResponse::Json(reply.await?, new_session))
     }
 
     async fn get_stream(
@@ -162,9 +161,17 @@ impl StreamableHttpClient for Http {
 }
 
 fn sealed_events(response: Response, stream: Option<RequestId>) -> Events {
-    let events = events(response, stream.clone()).map_ok(move |mut event| {
-        event.data = (event.data).map(|text| seal(&text, stream.as_ref()).unwrap_or(text));
-        event
+    let events = events(response, stream.clone()).and_then(move |mut event| {
+        let stream = stream.clone();
+        async move {
+            if let Some(text) = event.data.take() {
+                let sealed = parse(text, move |text| {
+                    seal(&text, stream.as_ref()).unwrap_or(text)
+                });
+                event.data = Some(sealed.await);
+            }
+            Ok(event)
+        }
     });
     events.boxed()
 }
