@@ -2,8 +2,8 @@
 //!
 //! Every request carries every definition, and much of a definition tells a model nothing new:
 //! a sales pitch, prose that repeats the schema, `$defs` that nothing refers to. This stage leaves
-//! those out. It drops whole sentences and empty openers, and rewords nothing, and a schema accepts and rejects
-//! exactly what it did before.
+//! those out. It drops whole sentences and empty openers, and rewords nothing. A schema accepts and
+//! rejects exactly what it did before.
 //!
 //! ```
 //! use compress::{Settings, compress_tools};
@@ -24,26 +24,15 @@
 //! assert_eq!(lean.input_schema["properties"]["branch"], json!({"type": "string"}));
 //! ```
 //!
-//! To read on, start with `filler.rs`, the simplest rule. `prose.rs` puts the rules for sentences
-//! together, and `keywords.rs` has those for schemas.
+//! To read on, start with `filler.rs`, the simplest rule. `prose/` has the other rules for
+//! sentences, `schema/` has those for schemas, and `rewrite.rs` runs them all.
 
-mod boilerplate;
-mod confirmed;
-mod english;
-mod examples;
 mod filler;
 mod finding;
-mod keywords;
-mod openers;
 mod prose;
-mod references;
-mod remarks;
-mod restated;
 mod rewrite;
 mod schema;
-mod sentences;
 mod settings;
-mod spacing;
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;

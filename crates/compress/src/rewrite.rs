@@ -3,13 +3,12 @@
 use serde_json::Value;
 use tool_model::{Patterns, Tool};
 
-use crate::boilerplate::Repeated;
 use crate::finding::{Finding, Findings, Rule};
-use crate::prose::{Editor, Subject};
-use crate::restated::Known;
-use crate::schema::{Parameter, walk};
+use crate::prose::boilerplate::Repeated;
+use crate::prose::restated::Known;
+use crate::prose::{Editor, Subject, sentences, spacing};
+use crate::schema::{Parameter, keywords, walk};
 use crate::settings::Settings;
-use crate::{keywords, sentences, spacing};
 
 /// Real catalogs settle in two or three passes. The limit only bounds the work on a hostile one.
 const MAX_PASSES: usize = 12;
@@ -76,7 +75,8 @@ fn edit(
         let old = tool.description.replace(new.clone()).unwrap_or_default();
         findings.replacement("/description", Rule::Override, &old, new);
     }
-    keywords::prune(&mut tool.input_schema, &tool.name, settings.level, findings);
+    let own_name = tool.own_name().to_owned();
+    keywords::prune(&mut tool.input_schema, &own_name, settings.level, findings);
 
     let description = spacing::tidy(tool.description.as_deref().unwrap_or_default());
     let purpose = sentences::split(&description)

@@ -90,14 +90,14 @@ fn definitions_stay_when_a_reference_is_not_a_plain_pointer() {
 }
 
 #[test]
-fn lean_drops_keywords_that_constrain_nothing() {
+fn lean_drops_keywords_that_constrain_nothing_but_leaves_an_object_open() {
     let branches = json!([{"type": "object"}, {"type": "object"}]);
     let schema =
         json!({"required": [], "additionalProperties": true, "anyOf": branches, "oneOf": branches});
     assert_eq!(pruned(&schema, Lossless), schema);
     assert_eq!(
         pruned(&schema, Lean),
-        json!({"anyOf": [{"type": "object"}], "oneOf": branches})
+        json!({"additionalProperties": true, "anyOf": [{"type": "object"}], "oneOf": branches})
     );
 
     assert_untouched(json!({"additionalProperties": true, "unevaluatedProperties": false}));

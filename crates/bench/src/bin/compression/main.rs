@@ -3,6 +3,7 @@
 mod baselines;
 mod rules;
 
+use std::collections::BTreeMap;
 use std::io::{self, Write};
 use std::time::Instant;
 
@@ -47,6 +48,22 @@ impl Counts {
     }
 }
 
+/// What each method saves on the median catalog. One large catalog can dominate a sum.
+fn median_row(name: &str, catalogs: &[Counts]) -> Vec<String> {
+    let median = |of: &dyn Fn(&Counts) -> f64| {
+        let mut values: Vec<_> = catalogs.iter().map(of).collect();
+        values.sort_by(f64::total_cmp);
+        values[(values.len() - 1) / 2].midpoint(values[values.len() / 2])
+    };
+    let saved = |method| median(&|counts| saved_percent(counts.before, counts.after[method]));
+    let tokens = grouped(median(&|counts| counts.before as f64) as usize);
+    let shares = (0..METHODS.len()).map(|method| format!("{:.1}%", saved(method)));
+    [name.to_owned(), tokens]
+        .into_iter()
+        .chain(shares)
+        .collect()
+}
+
 /// The tokens of `tools`, and the rules in them.
 fn measure(tools: &[Tool]) -> (Counts, Counts) {
     let outputs = METHODS.map(|(_, method)| method(tools));
@@ -69,17 +86,32 @@ fn main() -> Result<()> {
     };
     let (mut saved, mut kept) = (Table::new(header("tokens")), Table::new(header("rules")));
     let (mut all_tokens, mut all_rules) = (Counts::default(), Counts::default());
+    let mut catalogs = Vec::new();
     for file in bench::corpus_files("catalogs", "json")? {
         let (tokens, rules) = measure(&parse_catalog(&bench::read(&file)?)?);
         let name = file.file_stem().unwrap_or_default().to_string_lossy();
         saved.row(tokens.row(&name, saved_percent));
         all_tokens.add(&tokens);
         all_rules.add(&rules);
+        catalogs.push(tokens);
     }
     let others = parse_catalog(&bench::read(&bench::corpus("sessions/tools.json")?)?)?;
+    let mut by_server: BTreeMap<_, Vec<_>> = BTreeMap::new();
+    for tool in &others {
+        by_server
+            .entry(tool.server_name())
+            .or_default()
+            .push(tool.clone());
+    }
+    let servers: Vec<_> = by_server.values().map(|tools| measure(tools).0).collect();
+    saved.row(median_row("the median of these", &catalogs));
+    saved.row(median_row(
+        &format!("the median of LiveMCPBench's {}", servers.len()),
+        &servers,
+    ));
     for (name, (tokens, rules)) in [
         ("all of these", (all_tokens, all_rules)),
-        ("LiveMCPBench", measure(&others)),
+        ("all of LiveMCPBench", measure(&others)),
     ] {
         saved.row(tokens.row(name, saved_percent));
         kept.row(rules.row(name, |before, after| 100.0 - saved_percent(before, after)));

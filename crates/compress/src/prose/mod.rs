@@ -1,19 +1,31 @@
 //! Which sentences of a description go.
 
+pub(crate) mod boilerplate;
+mod confirmed;
+mod english;
+pub(crate) mod examples;
+mod openers;
+mod remarks;
+pub(crate) mod restated;
+pub(crate) mod sentences;
+pub(crate) mod spacing;
+
 use serde_json::Value;
 
-use crate::boilerplate::{Repeated, is_stock_status};
-use crate::english::{is_english, is_foreign, may_state_rule, refers_back, warns_of_harm};
-use crate::examples::{Shown, introduces_examples, is_surplus_call, is_surplus_value};
+use self::boilerplate::{Repeated, is_stock_status};
+use self::english::{
+    LISTING, is_english, is_foreign, may_state_rule, refers_back, stems, warns_of_harm,
+};
+use self::examples::{Shown, introduces_examples, is_surplus_call, is_surplus_value};
 
+use self::openers::split_opener;
+use self::remarks::{is_remark, without_link_targets};
+use self::restated::Known;
+use self::sentences::{Sentence, bullet, field, is_heading};
+use self::spacing::tidy;
 use crate::finding::{Findings, Rule};
-use crate::openers::split_opener;
-use crate::remarks::{is_remark, without_link_targets};
-use crate::restated::Known;
 use crate::schema::Parameter;
-use crate::sentences::{self, Sentence, bullet, field, is_heading};
 use crate::settings::Level;
-use crate::spacing::tidy;
 
 /// A description of more bytes than this passes as it is.
 const LONGEST_DESCRIPTION: usize = 32 << 10;
@@ -152,10 +164,7 @@ impl Editor<'_> {
     fn judge_item(&self, item: &str, heading: &str, subject: Subject) -> Option<Rule> {
         let heading = heading.trim_matches(['*', '#', ' ', ':']).to_lowercase();
         match (heading.as_str(), subject) {
-            (
-                "args" | "arguments" | "parameters" | "params" | "parameters explained",
-                Subject::Tool(schema),
-            ) => {
+            ("args" | "arguments" | "parameters" | "params", Subject::Tool(schema)) => {
                 let (name, text) = field(item)?;
                 let parameter = Parameter::of(schema, name)?;
                 // A note such as `(str, in seconds)` is part of what the line says.
@@ -171,14 +180,8 @@ impl Editor<'_> {
             (heading, Subject::Parameter(parameter)) if introduces_choices(heading) => {
                 (self.known.restates_choice(item, parameter)).then_some(Rule::Restated)
             }
-            ("error responses" | "responses" | "errors", _) => {
+            (heading, _) if heading.ends_with("responses") || heading.ends_with("errors") => {
                 is_stock_status(item).then_some(Rule::Boilerplate)
-            }
-            ("key features" | "benefits" | "key benefits", _) if !may_state_rule(item) => {
-                Some(Rule::Remark)
-            }
-            ("use cases" | "when to use" | "when to use this tool" | "use this tool to", _) => {
-                (self.is_filler)(&format!("Useful for {item}")).then_some(Rule::Filler)
             }
             _ if !heading.is_empty() && (self.is_filler)(&heading) => {
                 (self.is_filler)(&format!("{heading} {item}")).then_some(Rule::Filler)
@@ -191,16 +194,10 @@ impl Editor<'_> {
     }
 }
 
+/// Whether `heading` only announces a list of values, as "Valid values:" does.
 fn introduces_choices(heading: &str) -> bool {
-    let heading = heading.trim_end_matches(':').to_lowercase();
-    [
-        "options",
-        "options are",
-        "possible options",
-        "possible values",
-        "valid values",
-    ]
-    .contains(&&*heading)
+    let is_listing = |word: String| LISTING.has(&word) || ["value", "are"].contains(&&*word);
+    stems(heading).next().is_some() && stems(heading).all(is_listing)
 }
 
 /// Marks each short heading that has lost a line. It comes back if another still needs it.

@@ -3,6 +3,9 @@
 //! Only keywords that are known to hold schemas are entered. So a parameter that is named `title`
 //! is a parameter, and what sits in `enum`, `const`, `default` or an unknown keyword is data.
 
+pub(crate) mod keywords;
+mod references;
+
 use std::collections::HashSet;
 
 use serde_json::{Map, Value};

@@ -6,9 +6,9 @@ use std::collections::{HashMap, HashSet};
 
 use tool_model::Tool;
 
-use crate::english::{Vocabulary, is_english, may_state_rule, stems};
+use super::english::{Vocabulary, is_english, may_state_rule, stems};
+use super::sentences;
 use crate::schema::{Parameter, walk};
-use crate::sentences;
 
 /// A sentence is boilerplate once this many tools have it.
 const MANY_TOOLS: usize = 3;
@@ -25,7 +25,7 @@ pub(crate) struct Repeated(HashSet<String>);
 impl Repeated {
     pub(crate) fn find(tools: &mut [Tool]) -> Self {
         let mut counts: HashMap<String, usize> = HashMap::new();
-        for tool in tools.iter_mut().filter(|tool| !tool.added_by_stage) {
+        for tool in tools.iter_mut().filter(|tool| !tool.is_ours()) {
             let mut own = HashSet::new();
             let mut note = |text: &str| {
                 own.extend(sentences::split(text).iter().map(|s| s.text.to_owned()));

@@ -1,25 +1,12 @@
 //! The rule for remarks: how a tool is built, why one might want it, and where to read more.
 
-use crate::english::{Vocabulary, stems, warns_of_harm};
+use super::english::{Vocabulary, stems, warns_of_harm};
 
 /// Words that make a remark binding after all.
 static BINDING: Vocabulary = Vocabulary::new(
     "must never always not no cannot t should require unless until before after first instead but
      if limit maximum minimum most default format fail deprecated cost rate quota slow",
 );
-
-/// How a claim to be good begins.
-const PRAISE: &[&str] = &[
-    "handles various ",
-    "more efficient than ",
-    "much more efficient than ",
-    "this helps ",
-    "this is more efficient than ",
-    "this is the primary ",
-    "this tool can help ",
-    "this tool helps ",
-    "this tool is the primary ",
-];
 
 static PLUMBING: Vocabulary = Vocabulary::new("api endpoint sdk");
 
@@ -31,15 +18,12 @@ static MOTIVES: Vocabulary =
 pub(crate) fn is_remark(sentence: &str) -> bool {
     let lower = sentence.to_lowercase();
     let after = |openers: &[&str]| openers.iter().find_map(|o| lower.strip_prefix(o));
-    let is_plumbing = after(&["uses ", "wraps ", "built on ", "powered by "]).is_some_and(|rest| {
-        let is_route = ["get /", "post /", "put /", "patch /"].map(|r| rest.starts_with(r));
-        is_route.contains(&true) || PLUMBING.occurs_in(rest)
-    });
+    let is_plumbing =
+        after(&["uses ", "built on ", "powered by "]).is_some_and(|rest| PLUMBING.occurs_in(rest));
     let is_motive = after(&["use this to ", "use this tool to "])
         .and_then(|rest| stems(rest).next())
         .is_some_and(|verb| MOTIVES.has(&verb));
-    let is_praise = after(PRAISE).is_some();
-    (is_plumbing || is_motive || is_praise || is_further_reading(&lower))
+    (is_plumbing || is_motive || is_further_reading(&lower))
         && !sentence.contains(|c: char| c.is_ascii_digit() && !lower.contains('/'))
         && !BINDING.occurs_in(sentence)
         && !warns_of_harm(sentence)

@@ -2,7 +2,7 @@
 //!
 //! In doubt we do not cut: a longer piece is only harder to drop.
 
-use crate::spacing::WRAP_WIDTH;
+use super::spacing::WRAP_WIDTH;
 
 /// A sentence, a list item, a heading or a block of code.
 #[derive(Debug)]

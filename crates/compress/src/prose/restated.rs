@@ -9,9 +9,9 @@ use std::collections::HashSet;
 
 use serde_json::Value;
 
-use crate::confirmed::{is_plain, tokens, unconfirmed_words};
-use crate::english::{FORMS, Vocabulary, is_rule_word, stems, warns_of_harm, words};
-use crate::examples::without_surplus_aside;
+use super::confirmed::{is_plain, tokens, unconfirmed_words};
+use super::english::{FORMS, Vocabulary, is_rule_word, stems, warns_of_harm, words};
+use super::examples::without_surplus_aside;
 use crate::schema::Parameter;
 
 /// Words that could stand in the description of any parameter.
@@ -39,17 +39,12 @@ const SYNONYMS: &[(&str, &str)] = &[
     ("page cursor after offset", "pagination"),
     ("page", "number"),
     ("id", "unique"),
-    ("pr pull", "pull request pr"),
     ("method action operation", "method action operation"),
     ("query", "search"),
     ("sort order direction", "sort order"),
     ("sort", "field"),
-    ("body", "comment description"),
     ("start offset", "index pagination"),
     ("after before", "cursor"),
-    ("assignee", "assign"),
-    ("owner", "account"),
-    ("field", "subset each"),
 ];
 
 /// How many parameters a sentence is compared with, which bounds the work on each.

@@ -25,9 +25,10 @@ pub(crate) fn split_opener(sentence: &str, is_first: bool) -> Option<(&'static s
     let is_note = opener.ends_with("that ");
     // A capital would change an identifier, so a note has to go on with a word that is none.
     let (word, _) = rest.split_once(' ')?;
-    let is_word = match is_note {
-        true => ["the", "this", "a", "an", "you", "it", "all", "only", "if"].contains(&word),
-        false => is_first && word.chars().all(|c| c.is_ascii_lowercase() || c == ','),
+    let is_word = if is_note {
+        ["the", "this", "a", "an", "you", "it", "all", "only", "if"].contains(&word)
+    } else {
+        is_first && word.chars().all(|c| c.is_ascii_lowercase() || c == ',')
     };
     // "Use this tool to X, not Y" is about the tool, and needs its subject.
     let is_about_tool = [

@@ -87,7 +87,7 @@ pub(crate) fn has_deep_references(schema: &Value) -> bool {
 
 /// Whether `test` holds for a member of any object in `value`. It looks into data too, so use it
 /// only where a false alarm means that we keep more.
-pub(crate) fn any_member(value: &Value, test: &impl Fn(&str, &Value) -> bool) -> bool {
+fn any_member(value: &Value, test: &impl Fn(&str, &Value) -> bool) -> bool {
     match value {
         Value::Object(members) => members
             .iter()

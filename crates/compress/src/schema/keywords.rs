@@ -1,13 +1,15 @@
 //! The rules for a schema's keywords. None changes what the schema accepts.
+//!
+//! `additionalProperties: true` looks idle, but stays: strict providers close an object without it.
 
 use std::collections::HashSet;
 
 use serde_json::{Value, json};
 
-use crate::examples::shape;
+use super::references::{drop_unused_definitions, has_deep_references};
+use super::{Place, Schema, spelled, walk};
 use crate::finding::{Findings, Rule};
-use crate::references::{any_member, drop_unused_definitions, has_deep_references};
-use crate::schema::{Place, Schema, spelled, walk};
+use crate::prose::examples::shape;
 use crate::settings::Level;
 
 /// Keywords that one of draft 7, 2019-09 and 2020-12 reads differently from another.
@@ -33,10 +35,7 @@ const DIALECT_BOUND: &[&str] = &[
 pub(crate) fn prune(schema: &mut Value, tool: &str, level: Level, findings: &mut Findings) {
     drop_unused_definitions(schema, findings);
     let needs_dialect = needs_dialect(schema);
-    // `unevaluatedProperties` depends on whether `additionalProperties` is there at all.
-    let is_rigid = has_deep_references(schema)
-        || any_member(schema, &|key, _| key == "unevaluatedProperties")
-        || needs_dialect;
+    let is_rigid = has_deep_references(schema) || needs_dialect;
     walk(schema, &mut |schema, place| {
         let is_top = place.pointer == "/inputSchema";
         let has_choices = schema.contains_key("enum") || schema.contains_key("const");
@@ -45,9 +44,6 @@ pub(crate) fn prune(schema: &mut Value, tool: &str, level: Level, findings: &mut
             let rule = match (keyword.as_str(), &*value) {
                 ("$schema", _) if is_top && !needs_dialect => Rule::Dialect,
                 ("title", Value::String(title)) if repeats_name(title, place, tool) => Rule::Title,
-                ("additionalProperties", Value::Bool(true)) if is_lean && !is_rigid => {
-                    Rule::IdleKeyword
-                }
                 ("propertyNames", names)
                     if is_lean && !is_rigid && *names == json!({"type": "string"}) =>
                 {
@@ -122,9 +118,8 @@ fn repeats_name(title: &str, place: &Place, tool: &str) -> bool {
     ]
     .iter()
     .find_map(|suffix| title.strip_suffix(suffix));
-    // A proxy may have put the server's name in front of the tool's.
-    let names = [tool, tool.split_once("__").map_or(tool, |parts| parts.1)].map(letters);
-    place.pointer == "/inputSchema" && names.iter().any(|n| *n == title || Some(&**n) == bare)
+    let name = letters(tool);
+    place.pointer == "/inputSchema" && (name == title || Some(&*name) == bare)
 }
 
 /// Keeps one of the `examples` of each format. A bare word may be the only statement of a value.

@@ -5,23 +5,14 @@ use std::collections::HashSet;
 
 use serde_json::Value;
 
-use crate::english::{Vocabulary, stems};
+use super::english::{Vocabulary, stems};
 use crate::filler::RULE_WORDS;
 use crate::schema::{Parameter, spelled};
 
 /// A list of examples is thinned only after this many.
 const FEW_EXAMPLES: usize = 2;
 
-const OPENERS: &[&str] = &[
-    "example values:",
-    "example usage:",
-    "example call:",
-    "for example",
-    "for instance",
-    "examples:",
-    "example:",
-    "e.g.",
-];
+const OPENERS: &[&str] = &["for example", "for instance", "e.g."];
 
 /// Parameters that take any prose, so that an example of prose teaches nothing.
 static FREE_TEXT: Vocabulary =
@@ -36,6 +27,11 @@ fn after_opener(sentence: &str) -> Option<&str> {
         let (start, rest) = sentence.split_at_checked(opener.len())?;
         start.eq_ignore_ascii_case(opener).then_some(rest)
     });
+    // A short label, such as "Examples:" or "Example usage:".
+    let labelled = sentence.split_once(':').filter(|(label, _)| {
+        stems(label).next().is_some_and(|word| word == "exampl") && stems(label).count() <= 2
+    });
+    let rest = rest.or(labelled.map(|(_, rest)| rest));
     Some(rest?.trim_start_matches([',', ':', ' ']))
 }
 
@@ -106,9 +102,10 @@ pub(crate) fn without_surplus_aside<'a>(sentence: &'a str, parameter: Parameter)
     };
     let (before, aside) = sentence.split_at(at);
     let aside = aside.trim_start_matches(['(', ',', ' ']);
-    match is_surplus_value(aside.trim_end_matches([')', '.']), parameter, before) {
-        true => before.into(),
-        false => sentence.into(),
+    if is_surplus_value(aside.trim_end_matches([')', '.']), parameter, before) {
+        before.into()
+    } else {
+        sentence.into()
     }
 }
 

@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use crate::english::{Vocabulary, stems, words};
+use super::english::{LISTING, stems, words};
 use crate::schema::{Parameter, spelled};
 
 /// The words of `sentence` that the schema does not confirm, or `None` if it has a symbol or a
@@ -27,8 +27,6 @@ pub(crate) fn unconfirmed_words(sentence: &str, parameter: Parameter) -> Option<
         }
         left.extend(stems(token));
     }
-    static LISTING: Vocabulary =
-        Vocabulary::new("or either one option possible valid allowed available supported must");
     let was_confirmed = left.len() < tokens.len();
     left.retain(|word| !(lists_choices && LISTING.has(word) || was_confirmed && word == "and"));
     Some(left)
@@ -65,7 +63,6 @@ fn confirmed_length(tokens: &[&str], parameter: Parameter) -> usize {
         ["whether", "or", "not", ..] if is_flag => 3,
         ["whether" | "boolean" | "flag", ..] if is_flag => 1,
         ["optional", ..] if !parameter.required => 1,
-        ["required", "for", "all", "operations" | "methods"] if parameter.required => 4,
         ["required", ..] if parameter.required => 1,
         ["array" | "list", "of", ..] if parameter.has_type("array") => 2,
         // "Number" may be what a name such as `count` or `page` means, so it is left to the names.

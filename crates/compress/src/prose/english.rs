@@ -43,6 +43,10 @@ pub(crate) static FORMS: Vocabulary = Vocabulary::new(
      px point inch percent degree meter metre kilometer km mile character token cent dollar",
 );
 
+/// Words that announce a list of choices.
+pub(crate) static LISTING: Vocabulary =
+    Vocabulary::new("or either one option possible valid allowed available supported must");
+
 /// Words that warn of loss, cost or exposure, or that ask for consent.
 static HARMS: Vocabulary = Vocabulary::new(
     "warning warn caution careful beware danger dangerous unsafe risk harm destructive destroy
@@ -160,7 +164,6 @@ fn stem(word: &str) -> String {
     }
     let full = match word.as_str() {
         "arg" => "argument",
-
         "config" => "configuration",
         "db" => "database",
         "desc" => "description",

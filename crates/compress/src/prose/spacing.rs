@@ -1,6 +1,6 @@
 //! The rule for white space. Code blocks, lists and relative indentation keep their layout.
 
-use crate::sentences::{bullet, indentation, is_fence, is_field, is_heading};
+use super::sentences::{bullet, indentation, is_fence, is_field, is_heading};
 
 /// A line this long that stops in mid-sentence was wrapped by an editor.
 pub(crate) const WRAP_WIDTH: usize = 50;
@@ -12,9 +12,10 @@ pub(crate) fn tidy(text: &str) -> String {
     let mut in_code = false;
     let mut previous = "";
     for line in text.trim_end().lines() {
-        let line = match lines.is_empty() {
-            true => line.trim_start(),
-            false => &line[margin.min(indentation(line))..],
+        let line = if lines.is_empty() {
+            line.trim_start()
+        } else {
+            &line[margin.min(indentation(line))..]
         };
         if is_fence(line) {
             in_code = !in_code;
