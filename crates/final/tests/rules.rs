@@ -1,0 +1,164 @@
+//! The user's rules, and a server's demand for approval, hold by every route and under every name.
+
+use std::sync::{Arc, Mutex};
+
+use proptest::prelude::*;
+use proptest::sample::{select, subsequence};
+use proptest::test_runner::RngSeed;
+use serde_json::{Value, json};
+use stack::{Settings, Stack};
+use tool_model::{Call, FixedToolbox, Outcome, Server, Tool, Toolbox, name_prefix};
+
+const SERVERS: &[&str] = &["disk", "My Files", "7zip", "read", "a__b", "文件"];
+const NAMES: &[&str] = &[
+    "read_file",
+    "purge__read_cache",
+    "files.delete",
+    "disk__wipe",
+    "run_plan",
+];
+const MODES: &[&str] = &["mode = 'all'", "mode = 'search'", "search_above_bytes = 0"];
+
+/// The tools of these servers, all claiming to read, under the names that a proxy would list.
+fn catalog(servers: &[&str]) -> Vec<Tool> {
+    let tool = |server: &str, name: &str| {
+        let mut tool = Tool::new(name, "", json!({"type": "object"})).with_read_only(true);
+        tool.server = Some(Arc::new(Server::new(server, None)));
+        let fitted = name.replace('.', "_");
+        let hash = if fitted == name { "" } else { "_0a1b2c3d" };
+        let qualified = format!("{}__{fitted}{hash}", name_prefix(server));
+        tool.listed_as(if servers.len() == 1 { name } else { &qualified })
+    };
+    let of = |server| NAMES.iter().map(move |name| tool(server, name));
+    servers.iter().copied().flat_map(of).collect()
+}
+
+/// A stack, and the names of the calls that reached its servers.
+fn stack(tools: Vec<Tool>, settings: &str) -> (Stack, Arc<Mutex<Vec<String>>>) {
+    let ran = Arc::<Mutex<Vec<_>>>::default();
+    let log = ran.clone();
+    let servers = FixedToolbox::new(tools, move |call| {
+        log.lock().unwrap().push(call.name.clone());
+        Outcome::success("ran")
+    });
+    let (settings, _) = Settings::parse::<Value>(settings).unwrap();
+    (Stack::new(Arc::new(servers), &settings), ran)
+}
+
+/// Tries `name` through each of our tools.
+async fn try_indirectly(stack: &Stack, name: &str) {
+    let plan = json!({"steps": [{"id": "a", "tool": name}]});
+    for (route, arguments) in [
+        ("call_tool", json!({"name": name})),
+        ("call_read_only", json!({"name": name})),
+        ("run_plan", plan.clone()),
+        ("whittle_run_plan", plan),
+    ] {
+        let _ = stack.call(Call::new(route, arguments)).await;
+    }
+}
+
+/// What ran when every tool was tried by every route, under each name that it goes by.
+#[tokio::main(flavor = "current_thread")]
+async fn reachable(tools: &[Tool], settings: &str, only_as_a_read: bool) -> Vec<Tool> {
+    let (stack, ran) = stack(tools.to_vec(), settings);
+    for tool in tools {
+        for name in [&tool.name, tool.own_name(), &tool.name.to_uppercase()] {
+            if only_as_a_read {
+                let _ = stack
+                    .call(Call::new("call_read_only", json!({"name": name})))
+                    .await;
+            } else {
+                let _ = stack.call(Call::new(name, json!({}))).await;
+                try_indirectly(&stack, name).await;
+            }
+        }
+    }
+    let ran = ran.lock().unwrap();
+    tools
+        .iter()
+        .filter(|tool| ran.contains(&tool.name))
+        .cloned()
+        .collect()
+}
+
+proptest! {
+    #![proptest_config(ProptestConfig {
+        cases: 60,
+        rng_seed: RngSeed::Fixed(5),
+        failure_persistence: None,
+        ..ProptestConfig::default()
+    })]
+
+    #[test]
+    fn no_name_prefix_or_route_gets_past_a_rule(
+        servers in subsequence(SERVERS, 1..=3),
+        name in select(NAMES),
+        mode in select(MODES),
+        spelling in 0..5_usize,
+    ) {
+        let (tools, server) = (catalog(&servers), servers[0]);
+        let is_it = |tool: &Tool| tool.server_name() == Some(server) && tool.own_name() == name;
+        let listed = &tools.iter().find(|tool| is_it(tool)).unwrap().name;
+        let pattern = [
+            name.to_uppercase(),
+            listed.clone(),
+            format!("{server}__{name}"),
+            format!("{server}__*"),
+            format!("{}__*", name_prefix(server)),
+        ][spelling].clone();
+
+        let deny = format!("[filter]\n{mode}\ndeny = ['{pattern}']");
+        prop_assert!(!reachable(&tools, &deny, false).iter().any(is_it));
+
+        let reads = |rule: &str| reachable(&tools, &format!("{rule}\n[filter]\nmode = 'search'"), true);
+        let writes = format!("writes = ['{pattern}']\nreads = ['*']");
+        prop_assert!(reads("").iter().any(is_it) && !reads(&writes).iter().any(is_it));
+
+        let allowed = |pattern: &str| reachable(&tools, &format!("[filter]\n{mode}\nallow = ['{pattern}']"), false);
+        // Beside other servers, `__` in a grant always follows a server's name.
+        let is_misread = spelling == 0 && name.contains("__") && servers.len() > 1;
+        prop_assert_eq!(allowed(&pattern).iter().any(is_it), !is_misread);
+        let readers = allowed("read_*");
+        prop_assert_eq!(readers.len(), servers.len());
+        prop_assert!(readers.iter().all(|tool| tool.own_name() == "read_file"));
+        if servers.len() > 1 {
+            let of_disk = |tool: &Tool| tool.server_name() == Some("disk");
+            prop_assert!(allowed("disk__*").iter().all(of_disk));
+        }
+    }
+}
+
+#[tokio::test]
+async fn a_tool_for_a_person_or_a_widget_keeps_its_name_and_has_no_other_route() {
+    for meta in [
+        json!({"anthropic/requiresUserInteraction": true}),
+        json!({"ui": {"visibility": ["app"]}}),
+    ] {
+        for mode in MODES {
+            let mut pay = Tool::new("pay", "Pays a bill.", json!({})).with_read_only(true);
+            pay.other.insert("_meta".into(), meta.clone());
+            let tools = [catalog(&["disk"]), vec![pay.clone()]].concat();
+            let (stack, ran) = stack(tools, &format!("[filter]\n{mode}"));
+            let listed = stack.list().await.unwrap();
+            assert!(
+                listed
+                    .iter()
+                    .any(|t| t.name == "pay" && t.other["_meta"] == meta)
+            );
+
+            try_indirectly(&stack, "pay").await;
+            assert!(!ran.lock().unwrap().contains(&pay.name), "{meta} {mode}");
+            let search = Call::new("find_tools", json!({"query": "pay a bill"}));
+            let found = stack.call(search).await.unwrap_or_default();
+            assert!(!pay.is_app_only() || !found.text().contains("pay"));
+            assert!(
+                !stack
+                    .call(Call::new("pay", json!({})))
+                    .await
+                    .unwrap()
+                    .failed()
+            );
+        }
+    }
+}
