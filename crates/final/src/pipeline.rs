@@ -1,6 +1,7 @@
 //! What the conversations of one process share.
 
-use std::sync::Arc;
+use std::collections::HashMap;
+use std::sync::{Arc, Mutex, PoisonError};
 
 use originals::{Disk, Originals, Store, StoreError};
 use tool_model::{ClientProfile, ListCache, Toolbox, Tools};
@@ -16,6 +17,10 @@ pub struct Pipeline {
     pub(crate) stages: Arc<[Stage]>,
     pub(crate) originals: Originals,
     pub(crate) compressed: ListCache<Tools>,
+    /// By client, since what is listed depends on that.
+    filter_caches: Arc<Mutex<HashMap<(&'static str, bool), filter::Cache>>>,
+    /// Without a store that replicas share, each stack keeps its own.
+    pub(crate) stopped_plans: Option<Arc<dyn Store>>,
 }
 
 impl Pipeline {
@@ -26,6 +31,8 @@ impl Pipeline {
             stages: stages.into(),
             originals: Originals::in_memory(store_bytes(settings)),
             compressed: ListCache::default(),
+            filter_caches: Arc::default(),
+            stopped_plans: None,
         }
     }
 
@@ -50,7 +57,8 @@ impl Pipeline {
     /// Keeps originals and stopped plans in a store that other replicas use too.
     #[must_use]
     pub fn storing_in(mut self, store: Arc<dyn Store>) -> Self {
-        self.originals = Originals::new(store);
+        self.originals = Originals::new(store.clone());
+        self.stopped_plans = Some(store);
         self
     }
 
@@ -72,6 +80,17 @@ impl Pipeline {
     /// Waits until the originals are stored. Call it before the process ends.
     pub async fn flush(&self) -> Result<(), StoreError> {
         self.originals.flush().await
+    }
+
+    pub(crate) fn filter_cache(&self, client: &ClientProfile) -> filter::Cache {
+        let mut caches = self
+            .filter_caches
+            .lock()
+            .unwrap_or_else(PoisonError::into_inner);
+        caches
+            .entry((client.name, client.defers_tools))
+            .or_default()
+            .clone()
     }
 }
 

@@ -6,7 +6,7 @@ use batch::Job;
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
-use tool_model::{Outcome, Tokenizer};
+use tool_model::{ClientProfile, Outcome, Tokenizer};
 
 const FORMAT_VERSION: u32 = 1;
 
@@ -140,6 +140,15 @@ impl Settings {
             ..Self::default()
         };
         Ok((settings, file.agent))
+    }
+
+    /// Fits the defaults to what this client does by itself.
+    pub(crate) fn fit(&mut self, client: &ClientProfile) {
+        self.filter.fit(client);
+        // A client's rules name the tools that it sees, and a plan's steps would pass them unseen.
+        if client.has_approvals && self.filter.mode != filter::Mode::Search {
+            self.batch.plan_writes_by_default = false;
+        }
     }
 
     /// Takes out the rules that `policy` decides, so that no stage decides them again.

@@ -68,6 +68,7 @@ impl Stack {
         client: &ClientProfile,
     ) -> Self {
         let (mut settings, stages) = (pipeline.settings().clone(), &pipeline.stages);
+        settings.fit(client);
         let functions = settings.functions;
         let mut stack = Self {
             settings: pipeline.settings.clone(),
@@ -99,16 +100,17 @@ impl Stack {
         }
         if stages.contains(&Stage::Filter) {
             stack.filter = Some(stack.wrap(|inner| {
-                Filter::new(inner, settings.filter).choosing_with(functions.choose_groups)
+                Filter::new(inner, settings.filter)
+                    .choosing_with(functions.choose_groups)
+                    .sharing(pipeline.filter_cache(client))
             }));
         }
         // Outermost, so that a plan's steps go the same way as any other call.
         if stages.contains(&Stage::Batch) {
-            let trim = stack.trim.clone();
             stack.batch = Some(stack.wrap(|inner| {
                 let batch = Batch::new(inner, settings.batch);
-                match trim {
-                    Some(trim) => batch.shortening(move |outcome| trim.shorten(outcome)),
+                match &pipeline.stopped_plans {
+                    Some(store) => batch.storing_in(store.clone()),
                     None => batch,
                 }
             }));
