@@ -3,9 +3,9 @@
 use std::sync::Arc;
 
 use baseline::Toolkit;
-use serde_json::{Value, json};
+use serde_json::json;
 use stack::*;
-use tool_model::{Call, FixedToolbox, Outcome, Tokenizer, Tool, Toolbox, Tools, conversation_cost};
+use tool_model::{Call, FixedToolbox, Outcome, Tokenizer, Tool, Toolbox, conversation_cost};
 
 fn toolkit() -> Arc<dyn Toolbox> {
     Arc::new(Toolkit::default())
@@ -156,6 +156,42 @@ async fn the_meter_hands_on_the_wires_context() {
     assert_eq!(meter.finish().to_string(), "results: 1 of 1 unchanged");
 }
 
+#[tokio::test]
+async fn a_line_names_its_client_and_user_and_what_the_client_would_have_shown() {
+    let folder = tempfile::tempdir().unwrap();
+    let metrics = folder.path().join("new/metrics.jsonl");
+    let meter = Meter::start(Tokenizer::default(), Some(&metrics), None).unwrap();
+    let mut client = tool_model::ClientProfile::default();
+    client.name = "terse";
+    client.cut = Some(tool_model::Cut {
+        over: 1_000,
+        head: 100,
+        tail: 0,
+    });
+    let pipeline = Pipeline::new(&Settings::default(), &Stage::ALL);
+    let watched = meter.watch(&pipeline, toolkit(), &client);
+    let caller = tool_model::Caller {
+        user: Some("ana".into()),
+        session: Some("secret".into()),
+    };
+    watched.call(failed_log().with(caller)).await.unwrap();
+    assert!((0..40).any(|_| !meter.finish().to_string().contains("too fast")));
+
+    let text = std::fs::read_to_string(&metrics).unwrap();
+    let line: ProxyMetrics = serde_json::from_str(&text).unwrap();
+    assert_eq!(
+        (line.client.as_deref(), line.user.as_deref()),
+        (Some("terse"), Some("ana"))
+    );
+    assert!(line.tokens_direct.unwrap() < 200 && line.tokens_before > 1_000);
+    assert!(!text.contains("secret"));
+    let totals = meter.totals();
+    assert_eq!(
+        (totals.calls, totals.changed, totals.tokens_before),
+        (1, 1, line.tokens_before as u64)
+    );
+}
+
 #[test]
 fn a_log_file_is_private_and_its_lines_stay_apart() {
     let file = tempfile::NamedTempFile::new().unwrap();
@@ -223,72 +259,4 @@ fn a_bad_session_is_named_by_its_line() {
             .to_string();
         assert!(error.contains(message), "{error}");
     }
-}
-
-fn catalog() -> Tools {
-    let schema =
-        json!({"type": "object", "properties": {"n": {"type": "integer"}}, "required": ["n"]});
-    let tool = |name, about| Tool::new(name, about, schema.clone());
-    [
-        tool("shop__orders", "List orders."),
-        tool("sky__forecast", "Get the weather forecast."),
-    ]
-    .into()
-}
-
-async fn replayed(step: Value, connected: Connected, stages: &[Stage]) -> Replayed {
-    let line = json!({"version": 1, "id": "a", "task": "Hello", "steps": [step], "answer": "Done"});
-    let session = &Session::parse_all(&line.to_string()).unwrap()[0];
-    replay(session, &catalog(), connected, &searching(), stages)
-        .await
-        .unwrap()
-}
-
-fn step(search: &str, text: &str, used: &[&str]) -> Value {
-    json!({"searches": [search], "tool": "shop__orders", "arguments": {"n": 1}, "result": Outcome::success(text), "used": used})
-}
-
-#[tokio::test]
-async fn without_stages_a_replay_lists_the_tools_and_makes_no_search() {
-    let count = |tools: &[Tool]| Tokenizer::default().count_definitions(tools);
-    let all = replayed(step("orders", "none", &[]), Connected::All, &[])
-        .await
-        .cost;
-    assert_eq!(
-        (all.requests, all.definitions, all.results),
-        (2, 2 * count(&catalog()), 1)
-    );
-    let used = replayed(step("orders", "none", &[]), Connected::Used, &[])
-        .await
-        .cost;
-    assert_eq!(used.definitions, 2 * count(&catalog()[..1]));
-}
-
-#[tokio::test]
-async fn each_search_miss_and_recovery_costs_a_request() {
-    let run = async |step| {
-        let Replayed { cost, detours, .. } = replayed(step, Connected::All, &Stage::ALL).await;
-        (
-            cost.requests,
-            [
-                detours.searches,
-                detours.misses,
-                detours.recoveries,
-                detours.lost,
-            ],
-        )
-    };
-    assert_eq!(run(step("orders", "none", &[])).await, (3, [1, 0, 0, 0]));
-    assert_eq!(run(step("weather", "none", &[])).await, (4, [1, 1, 0, 0]));
-
-    let lines = (0..4_000).map(|n| format!("Order ord-{n} was packed and sent to its buyer.\n"));
-    let long: String = lines.collect();
-    assert_eq!(
-        run(step("orders", &long, &["ord-2345"])).await,
-        (4, [1, 0, 1, 0])
-    );
-    assert_eq!(
-        run(step("orders", &long, &["ord-nowhere"])).await,
-        (4, [1, 0, 1, 1])
-    );
 }

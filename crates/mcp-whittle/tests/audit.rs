@@ -47,9 +47,19 @@ fn the_report_has_tables_and_a_diff_and_no_colour_in_a_pipe() {
     assert!(output.status.success() && !report.contains('\x1b'));
     // The rows of the other stages change with the wording of their tools.
     let is_theirs = |line: &&str| {
-        ["filter ", "trim  ", "batch ", "all four"]
-            .iter()
-            .any(|s| line.starts_with(s))
+        [
+            "filter ",
+            "trim  ",
+            "batch ",
+            "all four",
+            "client ",
+            "claude-code ",
+            "codex ",
+            "gemini ",
+            "opencode ",
+        ]
+        .iter()
+        .any(|s| line.starts_with(s))
     };
     let ours: Vec<_> = report.lines().filter(|line| !is_theirs(line)).collect();
     insta::assert_snapshot!(ours.join("\n"));
@@ -74,6 +84,19 @@ fn the_json_agrees_with_compress_and_charges_for_our_tools() {
     let trim = &audit["stages"][2];
     assert_eq!(trim["added"], json!(["read_more"]));
     assert!(trim["tokens"].as_u64() > audit["tokens"].as_u64());
+}
+
+#[test]
+fn a_client_that_defers_tools_is_told_that_definitions_do_not_pay() {
+    let tool =
+        |n| json!({"name": format!("tool_{n}"), "description": "Does one thing well. ".repeat(60)});
+    let catalog = Value::from_iter((0..60).map(tool)).to_string();
+    let audit = |client| whittle(&["audit", "-", "--client", client], &catalog).stdout;
+    assert!(text(&audit("claude-code")).contains("does not pay: it defers"));
+    assert!(!text(&audit("opencode")).contains("does not pay"));
+    let audit = parsed(&whittle(&["audit", "-", "--json"], &catalog));
+    let sent = |client: usize| audit["clients"][client]["tokens_before"].as_u64();
+    assert!(sent(0) < Some(1_000) && sent(3) > audit["tokens"].as_u64());
 }
 
 #[test]

@@ -16,12 +16,16 @@ use tool_model::{ClientProfile, Table, grouped, printable};
 use self::measures::{Measure, PROXY, RUNS};
 use self::savings::Saving;
 use crate::Price;
+use crate::metrics::SCRIPTED;
 use crate::metrics::{self, Metrics};
-use crate::roster::SCRIPTED;
 
 const MINUTE: u64 = 60;
 const HOUR: u64 = 60 * MINUTE;
 const DAY: u64 = 24 * HOUR;
+const DAYS: Period = Period {
+    seconds: DAY,
+    name: "day",
+};
 const MAX_TOOLS: usize = 15;
 
 /// The lines of a metrics file, from runs and from the proxy. It displays as tables.
@@ -112,10 +116,17 @@ impl Report {
             small @ ..0.1 => format!("${small:.4}"),
             amount => format!("${amount:.2}"),
         };
-        let verdict = if dollars > 0.0 {
-            format!("mcp-whittle saved about {amount}.")
+        let (first, last) = self.span();
+        let [first, last] = [first, last].map(|time| DAYS.label(time));
+        let when = if first == last {
+            format!("On {first}")
         } else {
-            format!("mcp-whittle did not pay: it cost about {amount} more than it saved.")
+            format!("From {first} to {last}")
+        };
+        let verdict = if dollars > 0.0 {
+            format!("{when}, mcp-whittle saved about {amount}.")
+        } else {
+            format!("{when}, mcp-whittle did not pay: it cost about {amount} more than it saved.")
         };
         let basis = format!(
             "Calls: {calls}. Extra requests, which are paid for in that figure: {extra}. \
@@ -179,7 +190,7 @@ impl Report {
     fn period(&self) -> Period {
         let (first, last) = self.span();
         let (seconds, name) = match last - first {
-            span if span > 2 * DAY => (DAY, "day"),
+            span if span > 2 * DAY => return DAYS,
             span if span > HOUR => (HOUR, "hour"),
             _ => (MINUTE, "minute"),
         };

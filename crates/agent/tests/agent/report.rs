@@ -112,3 +112,73 @@ fn a_file_of_another_kind_or_version_is_refused_by_its_line() {
             .contains("empty")
     );
 }
+
+/// At a dollar for each token, a saving reads as a bill in uncached input tokens.
+fn priced(lines: &[Value]) -> Report {
+    let price = toml::from_str("input = 1e6\noutput = 5e6\ncache_read = 1e5\ncache_write = 1.25e6");
+    let client = |name, defers_tools| {
+        let mut client = tool_model::ClientProfile::default();
+        (client.name, client.own_prompt, client.defers_tools) = (name, 10_000, defers_tools);
+        client
+    };
+    let mut report = report(lines);
+    report.price_with(
+        "m",
+        price.unwrap(),
+        vec![client("lists", false), client("defers", true)],
+    );
+    report
+}
+
+fn of(client: &str, session: &str, mut line: Value) -> Value {
+    (line["client"], line["session"]) = (client.into(), session.into());
+    line
+}
+
+#[test]
+fn the_saving_is_against_what_the_client_would_have_sent() {
+    let lines = |client| {
+        let mut cut = of(client, "a", proxy(Some("get_log"), 30_000, 1_000));
+        cut["tokens_direct"] = 3_000.into();
+        // Two servers of one client, each behind a proxy of its own.
+        let lists =
+            [("a", 5_120), ("b", 7_000)].map(|(id, size)| of(client, id, proxy(None, size, 1_000)));
+        [&lists[..], &[cut]].concat()
+    };
+    // The result saves 2,000 once. The lists save 10,000 twice, unless the client defers them.
+    assert!(has_row(&priced(&lines("lists")), "lists 1 1 0 $16000.0000"));
+    assert!(has_row(
+        &priced(&lines("defers")),
+        "defers 1 1 0 $2338.0000"
+    ));
+    let page = priced(&lines("lists")).html();
+    assert!(page.find("saved about $16000.00").unwrap() < page.find("<svg").unwrap());
+}
+
+#[test]
+fn a_read_back_is_charged_to_its_user_and_a_loss_is_called_one() {
+    let by = |user: &str, line| {
+        let mut line = of("defers", "shared", line);
+        line["user"] = user.into();
+        line
+    };
+    let mut report = priced(&[
+        by("ana", proxy(Some("get_log"), 2_000, 1_000)),
+        by("ana", proxy(Some("read_more"), 0, 2_000)),
+    ]);
+    assert!(
+        report
+            .to_string()
+            .starts_with("On 2026-01-01, mcp-whittle did not pay"),
+        "{report}"
+    );
+    report.merge(priced(&[by("bo", proxy(Some("get_log"), 9_000, 1_000))]));
+    assert!(has_row(&report, "ana 1 1 1 -$2778.0000"), "{report}");
+    assert!(has_row(&report, "bo 1 1 0 $9838.0000"), "{report}");
+}
+
+#[test]
+fn no_count_overflows_the_saving() {
+    let huge = [None, Some("t"), Some("t")].map(|tool| proxy(tool, u64::MAX, u64::MAX - 1));
+    assert!(!priced(&huge).html().contains("NaN"));
+}

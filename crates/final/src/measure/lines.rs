@@ -2,41 +2,46 @@
 
 use std::fs::{DirBuilder, File, OpenOptions};
 use std::io::{self, Read, Seek, SeekFrom, Write};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use serde::Serialize;
 
 /// A file that gains one JSON line at a time. Several processes may share it.
 #[derive(Debug)]
-pub struct JsonLines(File);
+pub struct JsonLines {
+    file: File,
+    path: PathBuf,
+}
 
 impl JsonLines {
     /// Opens `path` to append to it, and makes its folder if need be. On Unix, only its owner
     /// can read it from then on.
     pub fn open(path: &Path) -> io::Result<Self> {
-        Self::try_open(path).map_err(|error| {
-            io::Error::new(
-                error.kind(),
-                format!("cannot write {}: {error}", path.display()),
-            )
+        let file = Self::try_open(path).map_err(|error| naming(path, &error))?;
+        Ok(Self {
+            file,
+            path: path.into(),
         })
     }
 
-    fn try_open(path: &Path) -> io::Result<Self> {
-        if let Some(folder) = path.parent() {
-            let mut builder = DirBuilder::new();
-            #[cfg(unix)]
-            std::os::unix::fs::DirBuilderExt::mode(&mut builder, 0o700);
-            builder.recursive(true).create(folder)?;
-        }
+    fn try_open(path: &Path) -> io::Result<File> {
         let mut options = OpenOptions::new();
         options.read(true).append(true).create(true);
         #[cfg(unix)]
         std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);
-        let mut file = options.open(path)?;
+        let mut file = match (options.open(path), path.parent()) {
+            (Err(error), Some(folder)) if error.kind() == io::ErrorKind::NotFound => {
+                let mut builder = DirBuilder::new();
+                #[cfg(unix)]
+                std::os::unix::fs::DirBuilderExt::mode(&mut builder, 0o700);
+                builder.recursive(true).create(folder)?;
+                options.open(path)?
+            }
+            (opened, _) => opened?,
+        };
         let metadata = file.metadata()?;
         if !metadata.is_file() {
-            return Ok(Self(file));
+            return Ok(file);
         }
         #[cfg(unix)]
         file.set_permissions(std::os::unix::fs::PermissionsExt::from_mode(0o600))?;
@@ -49,13 +54,22 @@ impl JsonLines {
                 file.write_all(b"\n")?;
             }
         }
-        Ok(Self(file))
+        Ok(file)
     }
 
     /// Adds `record` as one line, in one write, so that two writers' lines do not mix.
     pub fn append(&self, record: &impl Serialize) -> io::Result<()> {
         let mut line = serde_json::to_vec(record)?;
         line.push(b'\n');
-        (&self.0).write_all(&line)
+        (&self.file)
+            .write_all(&line)
+            .map_err(|error| naming(&self.path, &error))
     }
+}
+
+fn naming(path: &Path, error: &io::Error) -> io::Error {
+    io::Error::new(
+        error.kind(),
+        format!("cannot write {}: {error}", path.display()),
+    )
 }

@@ -1,5 +1,6 @@
 //! What the stack saves: on a list of tools, on recorded sessions, and on live traffic.
 
+pub mod audit;
 mod bill;
 mod client;
 mod lines;
@@ -17,6 +18,6 @@ pub use meter::{Meter, ProxyMetrics, Summary, Totals};
 pub(crate) use player::Player;
 pub use player::{Detours, Transcript};
 pub use recording::Recording;
-pub use replay::{Connected, Replayed, replay};
+pub use replay::{Comparison, Connected, Replay, Replayed, SessionBill, ToolBill, replay};
 pub use session::{Session, SessionError, Step};
 pub use timeline::Timeline;

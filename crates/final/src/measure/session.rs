@@ -1,8 +1,10 @@
 //! The stored form of a recorded session.
 
+use std::collections::BTreeSet;
+
 use serde::{Deserialize, Serialize};
-use serde_json::Value;
-use tool_model::Outcome;
+use serde_json::{Value, json};
+use tool_model::{Outcome, Tool, Tools};
 
 use super::timeline::Entry;
 use super::values::Values;
@@ -76,6 +78,15 @@ impl Session {
             answer: answer.into(),
             timeline: None,
         }
+    }
+
+    /// A stand-in for each tool that `sessions` call, with only its name. That is enough for a
+    /// client's own log, which holds the definitions that the model was given.
+    pub fn called_tools(sessions: &[Self]) -> Tools {
+        let steps = sessions.iter().flat_map(|session| &session.steps);
+        let names: BTreeSet<_> = steps.map(|step| &step.tool).collect();
+        let stand_in = |name| Tool::new(name, "", json!({"type": "object"}));
+        names.into_iter().map(stand_in).collect()
     }
 
     /// Reads a sessions file: one session on each line that is not blank.

@@ -17,9 +17,8 @@ pub async fn play_workday(
     settings: &Settings,
     stages: &[Stage],
 ) -> Result<Transcript, Error> {
-    let catalog = toolkit.list().await?;
     let stack = Stack::with_stages(toolkit, settings, stages);
-    let mut model = Player::new(stack, catalog, settings.tokenizer, SYSTEM_PROMPT);
+    let mut model = Player::new(stack, settings.tokenizer, SYSTEM_PROMPT);
     // The script takes the hint when there is one. A real model may not.
     let calls_at_once = model.stack.hint().map_or(1, |_| usize::MAX);
     for turn in script::turns() {
@@ -31,7 +30,7 @@ pub async fn play_workday(
             .flat_map(|round| round.chunks(calls_at_once))
         {
             for lookup in lookups {
-                model.find(&lookup.call.name, &[]).await?;
+                model.find(&lookup.call, &[]).await?;
             }
             let calls = lookups.iter().map(|lookup| lookup.call.clone()).collect();
             for (lookup, outcome) in lookups.iter().zip(model.call_all(calls).await?) {

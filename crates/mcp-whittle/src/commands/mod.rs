@@ -6,6 +6,7 @@ mod compress;
 mod demo_server;
 mod eval;
 mod generate;
+mod prices;
 mod proxy;
 mod replay;
 mod report;

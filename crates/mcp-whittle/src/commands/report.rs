@@ -1,57 +1,96 @@
 //! `report`.
 
+use std::collections::HashSet;
 use std::io::{self, Write};
 use std::path::PathBuf;
 
 use agent::{Report, Spend};
 use anyhow::Result;
+use clients::Client;
 use tool_model::{Table, grouped};
 
+use super::prices::PriceArgs;
 use super::run::models::classified;
 use crate::exit::bad_input;
 use crate::input::parse_file;
 use crate::settings::Settings;
 
 const EXAMPLES: &str = "Examples:
-  mcp-whittle report metrics.jsonl
-  mcp-whittle report metrics.jsonl --html report.html
+  mcp-whittle report                         (the last week, after `install`)
+  mcp-whittle report replica1.jsonl replica2.jsonl --html report.html
   mcp-whittle report --spend";
 
-/// Show trends in the metrics of runs and of the proxy
+/// Show what was saved in money, and trends in the metrics of runs and of the proxy
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
 pub(crate) struct Args {
-    /// What `run --metrics` or `proxy --metrics` wrote, or - for standard input
-    #[arg(required_unless_present = "spend")]
-    metrics: Option<PathBuf>,
+    /// What `run --metrics` or `proxy --metrics` wrote, or - for standard input [default: the file that `install` set up]
+    metrics: Vec<PathBuf>,
+    /// Only the last N days [default: 7 with no file, and otherwise all]
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u64).range(1..))]
+    days: Option<u64>,
+    #[command(flatten)]
+    prices: PriceArgs,
     /// Also write one self-contained page with charts
     #[arg(long, value_name = "FILE")]
     html: Option<PathBuf>,
     /// Show the ledger: spend by day and model
-    #[arg(long, conflicts_with_all = ["metrics", "html"])]
+    #[arg(long, conflicts_with_all = ["metrics", "html", "days", "prices"])]
     spend: bool,
 }
 
-pub(crate) async fn run(args: Args, settings: Settings) -> Result<()> {
-    let Some(metrics) = &args.metrics else {
+pub(crate) async fn run(mut args: Args, settings: Settings) -> Result<()> {
+    if args.spend {
         let spend = agent::spend(&settings.agent).map_err(classified)?;
         return Ok(write!(io::stdout(), "{}", ledger(&spend))?);
-    };
-    let report = parse_file(metrics, Report::parse)?;
+    }
+    if args.metrics.is_empty() {
+        let has_lines = |path: &PathBuf| path.metadata().is_ok_and(|file| file.len() > 0);
+        let installed = clients::metrics_file().filter(has_lines).ok_or_else(|| {
+            bad_input("nothing has been counted yet: run `mcp-whittle install` and use your client, or name a metrics file")
+        })?;
+        (args.metrics, args.days) = (vec![installed], args.days.or(Some(7)));
+    }
+    let mut report = read(&args)?;
+    if let Some(days) = args.days
+        && !report.keep_last(days)
+    {
+        let advice = "--days takes a longer time";
+        return Ok(writeln!(
+            io::stdout(),
+            "Nothing was counted in the last {days} days: {advice}."
+        )?);
+    }
+    let prices = args.prices.look_up(&settings)?;
+    let clients = Client::ALL.iter().map(|client| client.profile()).collect();
+    report.price_with(&prices.model, prices.price, clients);
     if let Some(page) = &args.html {
-        let shown = page.display();
-        if page
-            .canonicalize()
-            .is_ok_and(|page| metrics.canonicalize().is_ok_and(|m| m == page))
-        {
+        std::fs::write(page, report.html())
+            .map_err(|error| bad_input(format!("cannot write {}: {error}", page.display())))?;
+    }
+    Ok(write!(io::stdout(), "{report}")?)
+}
+
+fn read(args: &Args) -> Result<Report> {
+    let page = args.html.as_ref().and_then(|page| page.canonicalize().ok());
+    let (mut report, mut seen) = (Report::default(), HashSet::new());
+    for path in &args.metrics {
+        let file = path.canonicalize().unwrap_or_else(|_| path.clone());
+        if page.as_ref() == Some(&file) {
+            let shown = path.display();
             return Err(bad_input(format!(
                 "--html would overwrite the metrics in {shown}: name another file"
             )));
         }
-        std::fs::write(page, report.html())
-            .map_err(|error| bad_input(format!("cannot write {shown}: {error}")))?;
+        // A file that is named twice counts once, and a replica that served nobody has an empty one.
+        let is_empty = file
+            .metadata()
+            .is_ok_and(|file| file.is_file() && file.len() == 0);
+        if seen.insert(file) && !(is_empty && args.metrics.len() > 1) {
+            report.merge(parse_file(path, Report::parse)?);
+        }
     }
-    Ok(write!(io::stdout(), "{report}")?)
+    Ok(report)
 }
 
 fn ledger(spend: &[Spend]) -> Table {

@@ -2,6 +2,7 @@
 //! and how close `replay` comes to them.
 
 mod api;
+mod chart;
 mod home;
 mod jobs;
 mod provider;
@@ -42,6 +43,31 @@ struct Args {
     serve: Option<PathBuf>,
 }
 
+/// One job in one client. Each pair is directly, and then after `install`.
+struct Figures {
+    client: &'static str,
+    job: &'static str,
+    requests: [usize; 2],
+    bills: [f64; 2],
+    /// The ratio that `replay` gives from the job's calls, and from the client's logs.
+    estimates: Vec<f64>,
+}
+
+impl Figures {
+    fn ratio(&self) -> f64 {
+        self.bills[1] / self.bills[0]
+    }
+
+    fn row(&self) -> impl Iterator<Item = String> {
+        let ratios = [self.ratio()].into_iter().chain(self.estimates.clone());
+        [self.client.into(), self.job.into()]
+            .into_iter()
+            .chain(self.requests.map(grouped))
+            .chain(self.bills.map(|bill| grouped(bill as usize)))
+            .chain(ratios.map(|ratio| format!("{ratio:.3}")))
+    }
+}
+
 #[tokio::main(flavor = "current_thread")]
 async fn main() -> Result<()> {
     let args = Args::parse();
@@ -64,7 +90,7 @@ async fn main() -> Result<()> {
         "replay",
         "from logs",
     ]);
-    let mut failures = Vec::new();
+    let (mut measured, mut failures) = (Vec::new(), Vec::new());
     for client in CLIENTS
         .into_iter()
         .filter(|client| is_chosen(&args.client, client))
@@ -72,13 +98,12 @@ async fn main() -> Result<()> {
         for job in &jobs {
             eprintln!("{client}, {} job", job.name);
             match compare(client, job, &args).await {
-                Ok(figures) => {
-                    table.row([client.into(), job.name.into()].into_iter().chain(figures))
-                }
+                Ok(figures) => measured.push(figures),
                 Err(error) => failures.push(format!("{client}, {} job: {error:#}", job.name)),
             }
         }
     }
+    measured.iter().for_each(|figures| table.row(figures.row()));
     println!(
         "Real clients with {} tools on {} servers, and a scripted model: directly, and after `install`\n\n{table}\n\
          The bill is in uncached input tokens of cl100k_base, with a cache read at 0.1, a write at 1.25 and output at 5.\n\
@@ -87,40 +112,37 @@ async fn main() -> Result<()> {
         jobs::SERVERS.len()
     );
     ensure!(failures.is_empty(), "{}", failures.join("\n"));
+    if args.client.is_none() && args.job.is_none() {
+        let path = concat!(env!("CARGO_MANIFEST_DIR"), "/../../docs/savings.svg");
+        std::fs::write(path, chart::svg(&measured)?)?;
+        println!("The chart is in docs/savings.svg.");
+    }
     Ok(())
 }
 
-async fn compare(client: &'static str, job: &Arc<Job>, args: &Args) -> Result<Vec<String>> {
+async fn compare(client: &'static str, job: &Arc<Job>, args: &Args) -> Result<Figures> {
     let (home, direct) = run(client, job, false, args).await.context("directly")?;
     let (_, installed) = run(client, job, true, args).await.context("installed")?;
-    let requests = |sent: &Transcript| conversation_cost(&sent.events).requests.to_string();
-    let (before, after) = (direct.billed().units(), installed.billed().units());
-    let mut figures = vec![
-        requests(&direct),
-        requests(&installed),
-        grouped(before as usize),
-        grouped(after as usize),
-        format!("{:.3}", after / before),
-    ];
     home.write("work/session.jsonl", job.session())?;
     home.write("work/tools.json", json!(catalog()?))?;
-    figures.push(
-        estimate(
-            &home,
-            &[
-                "--client",
-                client,
-                "session.jsonl",
-                "--catalog",
-                "tools.json",
-            ],
-        )
-        .await?,
-    );
+    let recorded = [
+        "--client",
+        client,
+        "session.jsonl",
+        "--catalog",
+        "tools.json",
+    ];
+    let mut estimates = vec![estimate(&home, &recorded).await?];
     if LOGGING.contains(&client) {
-        figures.push(estimate(&home, &["--client", client]).await?);
+        estimates.push(estimate(&home, &["--client", client]).await?);
     }
-    Ok(figures)
+    Ok(Figures {
+        client,
+        job: job.name,
+        requests: [&direct, &installed].map(|sent| conversation_cost(&sent.events).requests),
+        bills: [&direct, &installed].map(|sent| sent.billed().units()),
+        estimates,
+    })
 }
 
 async fn run(
@@ -146,11 +168,11 @@ async fn run(
 }
 
 /// The ratio of the bills that `replay` gives.
-async fn estimate(home: &Home, arguments: &[&str]) -> Result<String> {
+async fn estimate(home: &Home, arguments: &[&str]) -> Result<f64> {
     let arguments = [&["replay", "--json"], arguments].concat();
     let report: Value = serde_json::from_str(&home.run(&bench::mcp_whittle()?, &arguments).await?)?;
     let bill = |key| report[key].as_f64().context("`replay` gave no bill");
-    Ok(format!("{:.3}", bill("bill_after")? / bill("bill_before")?))
+    Ok(bill("bill_after")? / bill("bill_before")?)
 }
 
 /// The tools of all the servers, named as in a recorded session.

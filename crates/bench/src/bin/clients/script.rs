@@ -91,13 +91,22 @@ impl Script {
         if let Some(reply) = self.call_or_load(prompt, step.server, step.tool, &step.arguments) {
             return Some(reply);
         }
-        let relay = definition(prompt, step.server, "call_tool")?;
-        let index = relay["description"].as_str().unwrap_or_default();
-        let entries = entry(index, step.tool, r"(\([^)]*\))?").into_iter().chain(
-            (prompt.texts.iter())
-                .filter_map(|text| entry(text, step.tool, r"(?s:[ (:].*?)(\n\n|$)")),
-        );
-        let entries: Vec<_> = entries.collect();
+        // An index in the description of one of these says which of them runs the tool.
+        let relays =
+            ["call_tool", "call_read_only"].map(|name| definition(prompt, step.server, name));
+        let line = |relay: &Value| {
+            entry(relay["description"].as_str()?, step.tool, r"(\([^)]*\))?").map(String::from)
+        };
+        let mut relays = relays.into_iter().flatten();
+        let relay = relays
+            .clone()
+            .find(|relay| line(relay).is_some())
+            .or(relays.next())?;
+        let found = prompt
+            .texts
+            .iter()
+            .filter_map(|text| entry(text, step.tool, r"(?s:.*)"));
+        let entries: Vec<_> = found.map(String::from).chain(line(relay)).collect();
         let parameters = || {
             step.arguments
                 .as_object()
@@ -184,10 +193,10 @@ fn definition<'a>(prompt: &'a Prompt, server: &str, tool: &str) -> Option<&'a Va
     definitions.find(|listed| listed["name"].as_str().is_some_and(is_named))
 }
 
-/// A tool's name in `text`, with what `rest` matches after it.
+/// A tool's name at the start of a line of `text`, with what `rest` matches after it.
 fn entry<'a>(text: &'a str, tool: &str, rest: &str) -> Option<&'a str> {
     text.contains(tool)
-        .then(|| find(text, &format!(r"\b{tool}\b{rest}")))?
+        .then(|| find(text, &format!(r"(?m)^{tool}\b{rest}")))?
 }
 
 /// The arguments that the latest marker gives for going on.

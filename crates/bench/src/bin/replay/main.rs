@@ -1,37 +1,50 @@
-//! The recorded sessions, end to end: what the stack saves, and why the defaults are as they are.
+//! The recorded sessions, end to end: the bill in each client, and why the defaults are as they are.
 
-mod chart;
+use anyhow::{Result, ensure};
+use clients::Client;
+use stack::{Connected, Replay, Replayed, Session, Settings, Stage};
+use tool_model::{ClientProfile, Table, Tools, grouped};
 
-use anyhow::{Context, Result};
-use stack::{Connected, Replayed, Session, Settings, Stage};
-use tool_model::{Table, Tools, grouped, saved_percent};
-
-/// Whose prices turn tokens into money: the model that the sessions were recorded with is a Sonnet.
-const PRICED_MODEL: &str = "claude-sonnet-4-6";
-
-const SET_UPS: [(Connected, &str); 2] = [
-    (Connected::All, "all servers"),
-    (Connected::Used, "only the servers that a session used"),
-];
-
+#[derive(Clone)]
 struct Corpus {
     sessions: Vec<Session>,
     catalog: Tools,
+    connected: Connected,
 }
 
 impl Corpus {
+    fn read(sessions: &str, catalog: &str, connected: Connected) -> Result<Self> {
+        let read = |name| bench::read(&bench::corpus(&format!("sessions/{name}"))?);
+        Ok(Self {
+            sessions: Session::parse_all(&read(sessions)?)?,
+            catalog: tool_model::parse_catalog(&read(catalog)?)?.into(),
+            connected,
+        })
+    }
+
     async fn replay(
         &self,
-        connected: Connected,
         settings: &Settings,
         stages: &[Stage],
+        client: &ClientProfile,
     ) -> Result<Vec<Replayed>> {
+        let replay = Replay::new(&self.catalog, self.connected, settings, stages, client).await?;
         let mut replayed = Vec::new();
         for session in &self.sessions {
-            replayed
-                .push(stack::replay(session, &self.catalog, connected, settings, stages).await?);
+            replayed.push(replay.session(session).await?);
         }
         Ok(replayed)
+    }
+
+    /// The same sessions, as if search were broken.
+    fn with_nonsense_searches(&self) -> Self {
+        let mut broken = self.clone();
+        let steps = broken
+            .sessions
+            .iter_mut()
+            .flat_map(|session| &mut session.steps);
+        steps.for_each(|step| step.searches.fill("zzqx".into()));
+        broken
     }
 }
 
@@ -41,7 +54,7 @@ fn sum(sessions: &[Replayed]) -> Replayed {
         .fold(Replayed::default(), |sum, one| sum + *one)
 }
 
-/// The defaults, and each choice that was weighed against them.
+/// Each choice that was weighed against the defaults.
 fn candidates() -> Vec<(String, Settings)> {
     let with = |label: &str, change: &dyn Fn(&mut Settings)| {
         let mut settings = Settings::default();
@@ -49,7 +62,6 @@ fn candidates() -> Vec<(String, Settings)> {
         (label.to_owned(), settings)
     };
     let mut candidates = vec![
-        with("defaults", &|_| {}),
         with("--tools all", &|s| s.filter.mode = filter::Mode::All),
         with("--tools search", &|s| s.filter.mode = filter::Mode::Search),
         with("level = minimal", &|s| {
@@ -57,7 +69,7 @@ fn candidates() -> Vec<(String, Settings)> {
         }),
         with("run_plan = false", &|s| s.batch.run_plan = false),
     ];
-    for budget in [500, 1_000, 2_000, 4_000] {
+    for budget in [1_000, 2_000, 4_000] {
         candidates.push(with(&format!("--max-tokens {budget}"), &|s| {
             s.trim.max_tokens = Some(budget)
         }));
@@ -65,86 +77,101 @@ fn candidates() -> Vec<(String, Settings)> {
     candidates
 }
 
-#[tokio::main(flavor = "current_thread")]
-async fn main() -> Result<()> {
-    let read = |path| bench::read(&bench::corpus(path)?);
-    let corpus = Corpus {
-        sessions: Session::parse_all(&read("sessions/sessions.jsonl")?)?,
-        catalog: tool_model::parse_catalog(&read("sessions/tools.json")?)?.into(),
-    };
-    let price = agent::Settings::default()
-        .price(PRICED_MODEL)
-        .context("no price")?;
-    let dollars = |figures: &Replayed| {
-        let (plain, cached) = figures.billed.dollars(
-            price.input,
-            price.output,
-            price.cache_read,
-            price.cache_write,
-        );
-        [format!("${plain:.2}"), format!("${cached:.2}")]
-    };
+fn row(label: &str, before: &[Replayed], after: &[Replayed]) -> impl Iterator<Item = String> {
+    let pairs = before.iter().zip(after);
+    let worse = pairs
+        .filter(|(before, after)| after.billed.units() > before.billed.units())
+        .count();
+    let (before, after) = (sum(before), sum(after));
+    let (bill, detours) = (after.billed.units(), after.detours);
+    let counts = [
+        before.cost.requests,
+        after.cost.requests,
+        detours.searches + detours.misses,
+        detours.recoveries,
+        detours.lost + detours.unreached,
+        worse,
+    ];
+    let bills = [before.billed.units(), bill].map(|units| grouped(units as usize));
+    let ratio = format!("{:.3}", bill / before.billed.units());
+    [label.to_owned()]
+        .into_iter()
+        .chain(bills)
+        .chain([ratio])
+        .chain(counts.map(grouped))
+}
+
+async fn measure(title: &str, corpus: &Corpus) -> Result<()> {
+    let mut table = Table::new([
+        "client",
+        "bill",
+        "with us",
+        "ratio",
+        "requests",
+        "with us",
+        "searches",
+        "read-backs",
+        "failures",
+        "worse",
+    ]);
+    let defaults = Settings::default();
+    let measured = Client::ALL.iter().map(|client| client.profile());
+    for client in measured.filter(|client| client.own_prompt > 0) {
+        let before = corpus.replay(&defaults, &[], &client).await?;
+        let after = corpus.replay(&defaults, &Stage::ALL, &client).await?;
+        table.row(row(client.name, &before, &after));
+    }
+
+    let unknown = ClientProfile::default();
+    let before = corpus.replay(&defaults, &[], &unknown).await?;
+    let after = corpus.replay(&defaults, &Stage::ALL, &unknown).await?;
+    table.row(row("unknown, one proxy", &before, &after));
+    let broken = corpus.with_nonsense_searches();
+    let nonsense = broken.replay(&defaults, &Stage::ALL, &unknown).await?;
+    table.row(row("  nonsense searches", &before, &nonsense));
+    for (label, settings) in candidates() {
+        let after = corpus.replay(&settings, &Stage::ALL, &unknown).await?;
+        table.row(row(&format!("  {label}"), &before, &after));
+    }
     println!(
-        "{} recorded sessions and {} tools, replayed by a scripted model; prices of {PRICED_MODEL}",
+        "{title}: {} sessions, {} tools\n\n{table}",
         corpus.sessions.len(),
         corpus.catalog.len()
     );
+    let (sound, broken) = (sum(&after), sum(&nonsense));
+    ensure!(
+        sound.detours.searches == 0 || broken.billed.units() > sound.billed.units(),
+        "the replay does not notice a broken search"
+    );
+    Ok(())
+}
 
-    let mut bars = Vec::new();
-    for (connected, title) in SET_UPS {
-        let before = corpus.replay(connected, &Settings::default(), &[]).await?;
-        let mut table = Table::new([
-            "settings",
-            "requests",
-            "tokens",
-            "saved",
-            "no cache",
-            "cached",
-            "searches",
-            "misses",
-            "read_more",
-            "lost",
-            "worse",
-        ]);
-        let mut add_row = |label: String, sessions: &[Replayed]| {
-            let total @ Replayed { cost, detours, .. } = sum(sessions);
-            let pairs = before.iter().zip(sessions);
-            let worse = pairs.filter(|(before, after)| after.cost.total() > before.cost.total());
-            let saved = format!(
-                "{:.1}%",
-                saved_percent(sum(&before).cost.total(), cost.total())
-            );
-            let counts = [
-                detours.searches,
-                detours.misses,
-                detours.recoveries,
-                detours.lost,
-                worse.count(),
-            ];
-            let head = [label, grouped(cost.requests), grouped(cost.total()), saved];
-            table.row(
-                head.into_iter()
-                    .chain(dollars(&total))
-                    .chain(counts.map(grouped)),
-            );
-        };
-        add_row("no stages".into(), &before);
-        for (place, (label, settings)) in candidates().into_iter().enumerate() {
-            let after = corpus.replay(connected, &settings, &Stage::ALL).await?;
-            add_row(label, &after);
-            if place == 0 {
-                bars.push(chart::Pair {
-                    title,
-                    before: sum(&before).cost,
-                    after: sum(&after).cost,
-                });
-            }
-        }
-        println!("\nConnected to {title}\n\n{table}");
+#[tokio::main(flavor = "current_thread")]
+async fn main() -> Result<()> {
+    println!(
+        "Recorded sessions, replayed by a scripted model. The bill is in uncached input tokens.\n"
+    );
+    for (title, sessions, catalog, connected) in [
+        (
+            "LiveMCPBench, all servers",
+            "sessions.jsonl",
+            "tools.json",
+            Connected::All,
+        ),
+        (
+            "LiveMCPBench, only the servers that a session used",
+            "sessions.jsonl",
+            "tools.json",
+            Connected::Used,
+        ),
+        (
+            "axi, both servers",
+            "axi.jsonl",
+            "axi-tools.json",
+            Connected::All,
+        ),
+    ] {
+        measure(title, &Corpus::read(sessions, catalog, connected)?).await?;
     }
-
-    let path = concat!(env!("CARGO_MANIFEST_DIR"), "/../../docs/savings.svg");
-    std::fs::write(path, chart::svg(corpus.sessions.len(), &bars)?)?;
-    println!("The chart is in docs/savings.svg.");
     Ok(())
 }

@@ -204,7 +204,7 @@ impl Shared {
         if let Some(metrics) = &self.metrics
             && let Err(error) = metrics.append(line)
         {
-            tracing::warn!("cannot write the metrics: {error}");
+            tracing::warn!("the metrics lack a line: {error}");
         }
     }
 }

@@ -33,7 +33,7 @@ impl Recorder {
         if !session.steps.is_empty()
             && let Err(error) = self.file.append(&session)
         {
-            tracing::warn!("cannot write the recorded session: {error}");
+            tracing::warn!("a session was not recorded: {error}");
         }
     }
 }
@@ -126,7 +126,9 @@ impl Toolbox for Above {
             if recorder.recording.bytes() > MAX_SESSION_BYTES {
                 recorder.write_session();
             }
-            recorder.recording.note_search(&call);
+            if let Ok(Some(tool)) = self.stack.describe(&call.name).await {
+                recorder.recording.note_call(&tool, &call);
+            }
         }
         let receipt = Receipt::default();
         let answer = self.stack.call(call.with(receipt.clone())).await;

@@ -6,9 +6,9 @@ use std::io::{self, Write};
 
 use anstyle::{AnsiColor, Style};
 use compress::{Level, Rule};
+use stack::audit::FindingCost;
 use tool_model::{Table, grouped, printable};
 
-use super::figures::FindingCost;
 use super::tables::{BOLD, counted, print_table};
 
 const REMOVED: Style = AnsiColor::Red.on_default();
@@ -44,7 +44,9 @@ pub(super) fn print(
 }
 
 fn print_finding(out: &mut impl Write, cost: &FindingCost) -> io::Result<()> {
-    let FindingCost { finding, tokens } = cost;
+    let FindingCost {
+        finding, tokens, ..
+    } = cost;
     let removed = match (
         finding.rule,
         finding.removed.char_indices().nth(DEFINITION_WIDTH),

@@ -1,7 +1,6 @@
 //! `audit`.
 
 mod diff;
-mod figures;
 mod tables;
 
 use std::io::Write;
@@ -9,9 +8,11 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use anyhow::{Result, ensure};
+use clients::Client;
+use stack::audit::{Audit, ProviderCount};
 use tool_model::{Toolbox, grouped};
 
-use self::figures::{Audit, ProviderCount};
+use super::prices::PriceArgs;
 use crate::exit::bad_input;
 use crate::input::read_catalog;
 use crate::servers::ServerArgs;
@@ -21,7 +22,7 @@ const EXAMPLES: &str = "\
 Examples:
   mcp-whittle audit                          (the built-in DevOps Toolkit)
   mcp-whittle audit -- npx -y @modelcontextprotocol/server-filesystem .
-  mcp-whittle audit --config .mcp.json
+  mcp-whittle audit --config .mcp.json --client claude-code
   mcp-whittle audit tools.json --diff        (what a server's author could fix)
   mcp-whittle audit tools.json --budget 5000 (a check for CI)";
 
@@ -31,6 +32,11 @@ Examples:
 pub(crate) struct Args {
     /// A `tools/list` result or an array of tools, as a JSON file or `-` for standard input
     catalog: Option<PathBuf>,
+    /// Price the tools in this client only [default: each of the four that have been measured]
+    #[arg(long)]
+    client: Option<Client>,
+    #[command(flatten)]
+    prices: PriceArgs,
     /// Print JSON, with every tool
     #[arg(long)]
     json: bool,
@@ -51,6 +57,7 @@ pub(crate) struct Args {
 }
 
 pub(crate) async fn run(args: Args, settings: Settings) -> Result<()> {
+    let prices = args.prices.look_up(&settings)?;
     let (tools, failures) = match &args.catalog {
         Some(_) if !args.servers.is_empty() => {
             return Err(bad_input("give either a catalog or servers, not both"));
@@ -69,22 +76,35 @@ pub(crate) async fn run(args: Args, settings: Settings) -> Result<()> {
         None => "server".into(),
     };
     let mut audit = Audit::measure(&tools, &source, &settings.stack).await?;
+    let is_shown = |client: &&Client| match args.client {
+        Some(chosen) => chosen == **client,
+        None => client.profile().own_prompt > 0,
+    };
+    for client in Client::ALL.iter().filter(is_shown) {
+        audit
+            .add_client(&client.profile(), &tools, &settings.stack)
+            .await?;
+    }
     if args.diff {
         audit.review(&tools, &settings.stack);
     }
     if let Some(model) = args.provider_count {
         let count = agent::count_tokens(&settings.agent, &model, &tools).await;
-        let tokens = count.map_err(|error| match error.is_setup() {
-            true => bad_input(error),
-            false => error.into(),
+        let tokens = count.map_err(|error| {
+            if error.is_setup() {
+                bad_input(error)
+            } else {
+                error.into()
+            }
         })?;
         audit.provider_count = Some(ProviderCount { model, tokens });
     }
 
     let mut stdout = anstream::stdout().lock();
-    let printed = match args.json {
-        true => writeln!(stdout, "{}", serde_json::to_string_pretty(&audit)?),
-        false => tables::print(&mut stdout, &audit, args.top),
+    let printed = if args.json {
+        writeln!(stdout, "{}", serde_json::to_string_pretty(&audit)?)
+    } else {
+        tables::print(&mut stdout, &audit, args.top, &prices)
     };
     // These come first, so that a closed pipe cannot hide a failed check.
     let failures: Vec<_> = failures.iter().map(ToString::to_string).collect();

@@ -4,16 +4,22 @@ use std::io::{self, Write};
 
 use anstyle::{AnsiColor, Style};
 use stack::Stage;
+use stack::audit::{Audit, Listed, REQUESTS};
 use tool_model::{Table, grouped, printable, saved_percent};
 
 use super::diff;
-use super::figures::{Audit, Listed};
+use crate::commands::prices::{Prices, dollars};
 
 pub(super) const BOLD: Style = Style::new().bold();
 const BAR: Style = AnsiColor::Cyan.on_default();
 const BAR_WIDTH: usize = 24;
 
-pub(super) fn print(out: &mut impl Write, audit: &Audit, top: usize) -> io::Result<()> {
+pub(super) fn print(
+    out: &mut impl Write,
+    audit: &Audit,
+    top: usize,
+    prices: &Prices,
+) -> io::Result<()> {
     let source = match &audit.servers[..] {
         [] => return writeln!(out, "No tools are listed, so no definitions are sent."),
         [server] => printable(&server.name),
@@ -21,7 +27,7 @@ pub(super) fn print(out: &mut impl Write, audit: &Audit, top: usize) -> io::Resu
     };
     writeln!(
         out,
-        "{BOLD}{source}: {}, {} tokens on every request{BOLD:#}, {} of a {}-token window",
+        "{BOLD}{source}: {}, {} tokens of definitions{BOLD:#}, {} of a {}-token window",
         counted(audit.tool_count, "tool"),
         grouped(audit.tokens),
         share(audit.tokens, audit.window),
@@ -34,6 +40,7 @@ pub(super) fn print(out: &mut impl Write, audit: &Audit, top: usize) -> io::Resu
             "Anthropic counts {tokens} for {model}, with its own preamble on tool use."
         )?;
     }
+    print_clients(out, audit, prices)?;
     if audit.servers.len() > 1 {
         print_table(out, &servers(audit))?;
     }
@@ -49,7 +56,7 @@ pub(super) fn print(out: &mut impl Write, audit: &Audit, top: usize) -> io::Resu
     if audit.all_stages.hidden > 0 {
         writeln!(
             out,
-            "A hidden tool costs a search, which is one more request, before its first call."
+            "A hidden tool may cost one more request, for its definition, before its first call."
         )?;
     }
     writeln!(
@@ -63,6 +70,38 @@ pub(super) fn print(out: &mut impl Write, audit: &Audit, top: usize) -> io::Resu
         Some(findings) => diff::print(out, findings, audit.level),
         None => writeln!(out, "--diff shows what compress leaves out, and why."),
     }
+}
+
+/// What the tools cost in the clients that people use, which is seldom the whole list.
+fn print_clients(out: &mut impl Write, audit: &Audit, prices: &Prices) -> io::Result<()> {
+    let mut table = Table::new([
+        "client", "cost", "with us", "requests", "tokens", "with us", "",
+    ]);
+    for client in &audit.clients {
+        let [before, after] =
+            [client.billed_before, client.billed_after].map(|b| 100.0 * prices.cached(&b));
+        let verdict = match (after < before, client.defers_tools) {
+            (true, _) => "",
+            (false, true) => "does not pay: it defers tools by itself",
+            (false, false) => "does not pay",
+        };
+        table.row([
+            client.name.into(),
+            dollars(before),
+            dollars(after),
+            format!("+{}", usize::from(client.hides_tools)),
+            grouped(client.tokens_before),
+            grouped(client.tokens_after),
+            verdict.into(),
+        ]);
+    }
+    print_table(out, &table)?;
+    writeln!(
+        out,
+        "Tokens are on every request. Cost is for 100 conversations of {REQUESTS} requests, at the cached\n\
+         prices of {}. Large results may pay where definitions do not.",
+        printable(&prices.model)
+    )
 }
 
 fn servers(audit: &Audit) -> Table {
