@@ -27,15 +27,20 @@ impl Client {
                 profile.own_prompt = 9_201;
                 profile.defers_tools = true;
                 profile.cut = cut(40_000, 20_000, 20_000);
+                profile.runs_scripts = true;
+                profile.startup_timeout = Duration::from_secs(30);
+                profile.falls_back_to_initialize = true;
             }
             Self::Gemini => {
                 profile.own_prompt = 8_565;
                 profile.tokens_per_tool = 50;
                 profile.cut = cut(40_000, 8_000, 32_000);
+                profile.startup_timeout = Duration::from_secs(600);
             }
             Self::Opencode => {
                 profile.own_prompt = 6_688;
                 profile.cut = cut(51_200, 51_200, 0);
+                profile.startup_timeout = Duration::from_secs(30);
             }
             Self::ClaudeDesktop | Self::Cursor | Self::VsCode => profile.has_hidden_switches = true,
         }

@@ -18,6 +18,8 @@ pub struct ClientProfile {
     pub tokens_per_tool: usize,
     /// Whether it shows a result's `structuredContent` in place of its text.
     pub shows_structured: bool,
+    /// Whether each result goes first to a script that its model wrote, which may parse it.
+    pub runs_scripts: bool,
     /// Whether its user can switch tools off where we cannot see, so that we must list them all.
     pub has_hidden_switches: bool,
     /// How it cuts a long result, if it does.
@@ -43,6 +45,7 @@ impl Default for ClientProfile {
             lists_names: false,
             tokens_per_tool: 0,
             shows_structured: false,
+            runs_scripts: false,
             has_hidden_switches: false,
             cut: None,
             has_approvals: false,
