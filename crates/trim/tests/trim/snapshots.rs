@@ -1,1 +1,217 @@
-//! Browser snapshots.
+use std::sync::{Arc, Mutex};
+
+use proptest::prelude::*;
+use proptest::test_runner::RngSeed;
+use serde_json::json;
+use tool_model::{FixedToolbox, Outcome, Tokenizer, Tool};
+use trim::{Settings, Trim, trim_text};
+
+use crate::{assert_shows, get, read_more, stage, suggested, tokens, within};
+
+/// A menu, a table of orders and a form, as Playwright gives them.
+fn playwright(links: usize, orders: usize) -> String {
+    let mut page = "### Page\n- Page URL: https://shop.example/\n### Snapshot\n```yaml\n\
+        - generic [ref=e1]:\n  - navigation [ref=e2]:\n"
+        .to_owned();
+    for n in 0..links {
+        page += &format!(
+            "    - link \"Section {n}\" [ref=m{n}] [cursor=pointer]:\n      - /url: /s{n}\n"
+        );
+    }
+    page += "  - table [ref=e3]:\n    - rowgroup [ref=e4]:\n      - row [ref=e5]:\n";
+    for name in ["Order", "Status", "Total"] {
+        page += &format!("        - columnheader \"{name}\" [ref=h{name}]\n");
+    }
+    for n in 0..orders {
+        let status = if n == orders * 2 / 3 {
+            "chargeback"
+        } else {
+            "paid"
+        };
+        page += &format!(
+            "      - row \"ORD-{n} {status} {n}0 View\" [ref=r{n}]:
+        - cell \"ORD-{n}\" [ref=a{n}]
+        - cell \"{status}\" [ref=b{n}]
+        - cell \"{n}0\" [ref=c{n}]
+        - cell \"View\" [ref=d{n}]:
+          - link \"View\" [ref=v{n}] [cursor=pointer]:
+            - /url: /o{n}\n"
+        );
+    }
+    page + r#"  - generic [ref=e6]:
+    - text: Order id
+    - textbox "Order id" [ref=e7]: "1007"
+  - 'button "Refund: it''s final" [ref=e8]'
+  - generic [ref=e9] [cursor=pointer]: More options
+  - status [ref=e10]: "Error: order id must start with ORD-"
+```"#
+}
+
+/// A list of issues and a form, as Chrome DevTools gives them.
+fn devtools(issues: usize, first_uid: usize) -> String {
+    let mut page =
+        "## Latest page snapshot\nuid=1_0 RootWebArea \"Issues\" url=\"https://code.example/\"\n"
+            .to_owned();
+    for n in 0..issues {
+        let uid = |part| format!("uid=1_{}", first_uid + n * 10 + part);
+        page += &format!(
+            "  {} listitem level=\"1\"
+    {} link \"Fault {n} in \"main\"\" keyshortcuts=\"Alt+Up\" url=\"https://code.example/{n}\"
+      {} StaticText \"Fault {n} in \"main\"\"
+    {} StaticText \"opened \"
+    {} StaticText \"{n}\"
+    {} StaticText \"7\"\n",
+            uid(0),
+            uid(1),
+            uid(2),
+            uid(3),
+            uid(4),
+            uid(5)
+        );
+    }
+    page + "  uid=2_0 textbox \"Note\" multiline value=\"one\n[lines 1-2 not shown]\ntwo\"
+  uid=2_1 alert atomic live=\"assertive\"
+    uid=2_2 \"Not saved\"
+## Console messages
+1 error"
+}
+
+fn by_default(text: &str) -> String {
+    trim_text(text, None, Tokenizer::default())
+        .unwrap()
+        .into_owned()
+}
+
+#[test]
+fn a_page_keeps_every_row_and_control_in_half_the_tokens() {
+    let page = playwright(80, 40);
+    let shown = by_default(&page);
+    assert!(tokens(&shown) * 2 < tokens(&page), "{shown}");
+    for n in 0..40 {
+        assert_shows(
+            &shown,
+            &[&format!(
+                "| {n}0 | link \"View\" [ref=v{n}] url=\"/o{n}\"\n"
+            )],
+        );
+    }
+    assert_shows(
+        &shown,
+        &[
+            "- Page URL: https://shop.example/",
+            "Order | Status | Total",
+            "link \"Section 0\" [ref=m0]\n",
+            "not shown: 30 links]",
+            "textbox \"Order id\" [ref=e7] value=\"1007\"",
+            "button \"Refund: it's final\" [ref=e8]",
+            "generic [ref=e9] [cursor=pointer]: \"More options\"",
+            "order id must start with ORD-",
+        ],
+    );
+}
+
+#[test]
+fn the_form_the_status_and_the_odd_row_outlast_a_long_table() {
+    let page = playwright(80, 900);
+    for shown in [by_default(&page), within(&page, 700)] {
+        assert_shows(
+            &shown,
+            &[
+                "[ref=e7]",
+                "[ref=e8]",
+                "must start with ORD-",
+                "ORD-600 | chargeback",
+                "ORD-899 |",
+            ],
+        );
+        let counts = shown.lines().filter_map(|line| {
+            let (count, _) = line.split_once("not shown: ")?.1.split_once(" row")?;
+            count.parse::<usize>().ok()
+        });
+        assert_eq!(
+            counts.sum::<usize>() + shown.matches("- row [ref=").count(),
+            901,
+            "{shown}"
+        );
+    }
+}
+
+#[test]
+fn devtools_text_is_given_once_and_numbers_stay_apart() {
+    let shown = by_default(&devtools(30, 10));
+    assert_shows(
+        &shown,
+        &[
+            "uid=1_130 listitem: uid=1_131 link \"Fault 12 in \"main\"\" url=\"https://code.example/12\"; \"opened 12\"; \"7\"\n",
+            "value=\"one\n\"[lines 1-2 not shown]\"\ntwo\"",
+            "\"Not saved\"\n## Console messages\n1 error\n",
+        ],
+    );
+}
+
+#[test]
+fn a_marker_gives_the_lines_of_what_is_folded() {
+    let trim = stage("", Outcome::success(playwright(80, 40)));
+    let short = get(&trim);
+    let lines = suggested(&short.text(), "lines").unwrap().to_owned();
+    let rest = read_more(&trim, &short, json!({"lines": lines}));
+    assert!(
+        rest.text()
+            .starts_with("    - link \"Section 50\" [ref=m50]")
+            && rest.text().ends_with("/s79\n")
+    );
+}
+
+#[test]
+fn what_has_changed_since_the_last_snapshot_is_shown() {
+    let changed = devtools(600, 9000).replace("Fault 400 in", "Mended fault 400 in");
+    let pages = Mutex::new(vec![changed.clone(), devtools(600, 10)]);
+    let tool = Tool::new("get", "", json!({}));
+    let server = FixedToolbox::new(vec![tool], move |_| {
+        Outcome::success(pages.lock().unwrap().pop().unwrap())
+    });
+    let trim = Trim::new(Arc::new(server), Settings::default(), Tokenizer::default());
+    get(&trim);
+    assert_shows(&get(&trim).text(), &["Mended fault 400"]);
+    assert!(!by_default(&changed).contains("Mended"));
+}
+
+#[test]
+fn a_very_deep_tree_fits_the_stack() {
+    let levels = (0..3000).map(|n| format!("{}- group \"g{n}\" [ref=e{n}]:\n", " ".repeat(n)));
+    assert_shows(&within(&levels.collect::<String>(), 1000), &["\"g0\""]);
+}
+
+proptest! {
+    #![proptest_config(ProptestConfig { cases: 24, rng_seed: RngSeed::Fixed(13), failure_persistence: None, ..Default::default() })]
+
+    #[test]
+    fn a_page_fits_its_limit_and_each_value_stays_with_its_reference(
+        links in 0..90_usize, orders in 8..120_usize, limit in 200..3000_usize, crlf: bool,
+    ) {
+        let page = playwright(links, orders);
+        let page = if crlf { page.replace('\n', "\r\n") } else { page };
+        let shown = within(&page, limit);
+        prop_assert!(shown.contains("must start with ORD-"), "{shown}");
+        for row in shown.lines().filter_map(|line| line.trim().strip_prefix("- row [ref=r")) {
+            let (n, cells) = row.split_once("]: ").unwrap();
+            let is_its_own = cells.starts_with(&format!("ORD-{n} | ")) && cells.contains(&format!(" | {n}0 | link \"View\" [ref=v{n}]"));
+            prop_assert!(is_its_own, "{row}");
+        }
+    }
+
+    #[test]
+    fn a_damaged_page_fits_its_limit_and_can_be_read_back(
+        is_playwright: bool,
+        limit in 200..1500_usize,
+        damage in prop::collection::vec((any::<prop::sample::Index>(), "[\n\"' :=é\\[\\]-]{1,3}"), 0..30),
+    ) {
+        let mut page = if is_playwright { playwright(20, 20) } else { devtools(25, 10) };
+        for (at, text) in damage {
+            page.insert_str(page.floor_char_boundary(at.index(page.len())), &text);
+        }
+        within(&page, limit);
+        let trim = stage(&format!("max_tokens = {limit}"), Outcome::success(&page));
+        prop_assert_eq!(crate::reading::read_back(&trim, &get(&trim)), page);
+    }
+}

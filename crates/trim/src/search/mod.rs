@@ -1,19 +1,23 @@
 //! Finding literal text in an original.
 
+mod around;
+mod records;
+
 use std::fmt::Write;
 
 use regex::{Regex, RegexBuilder};
 
 use crate::budget::{Budget, estimate};
-use crate::json::quoted;
+use crate::json::{Document, quoted};
 use crate::marker::{Handle, counted};
 use crate::page::{Lines, Position};
 
 /// Bytes shown on each side of a match, where its line is longer.
 const WINDOW: usize = 160;
+const LONGEST_NEEDLE: usize = 1_000;
 
 /// Finds `needle` in any letter case, also as JSON would escape it.
-pub(crate) fn pattern(needle: &str) -> Option<Regex> {
+fn pattern(needle: &str) -> Option<Regex> {
     let in_json = quoted(needle);
     let in_json = &in_json[1..in_json.len() - 1];
     let units = in_json.encode_utf16().map(|unit| match u8::try_from(unit) {
@@ -27,8 +31,56 @@ pub(crate) fn pattern(needle: &str) -> Option<Regex> {
         .ok()
 }
 
-/// The lines within `lines` that match, each behind the place where it starts.
+/// The hits of `needle` within `lines`, with as much around each as lets all of them fit.
+/// The error is a message for the model.
 pub(crate) fn search(
+    text: &str,
+    needle: &str,
+    lines: Option<Lines>,
+    budget: Budget,
+    handle: &Handle,
+) -> Result<Option<String>, String> {
+    let pattern = (needle.len() <= LONGEST_NEEDLE)
+        .then(|| pattern(needle))
+        .flatten();
+    let pattern = pattern.ok_or("Search for a shorter text.")?;
+    let within = lines.unwrap_or(Lines::ALL);
+    if within
+        .bytes(text)
+        .is_none_or(|bytes| !pattern.is_match(&text[bytes]))
+    {
+        return Ok(Some(no_match(needle).into()));
+    }
+    let in_json = || {
+        let document = Document::read(text).filter(|_| lines.is_none())?;
+        // A hit may lie in text around the JSON, or span its spaces.
+        let hits = |text: &str| pattern.find_iter(text).count();
+        (hits(&records::json(&document.root)) >= hits(text)).then_some(())?;
+        records::with_records(&document.root, &handle.pointer, &pattern, budget)
+    };
+    let in_text = || {
+        (within.from.column == 1).then_some(())?;
+        let lines = within.from.line - 1..within.last.unwrap_or(usize::MAX);
+        around::with_lines_around(text, &pattern, lines).filter(|reply| budget.holds(reply))
+    };
+    Ok(in_json()
+        .or_else(in_text)
+        .or_else(|| bare_hits(text, &pattern, within, budget, handle)))
+}
+
+fn no_match(needle: &str) -> &'static str {
+    let is_pattern = needle.contains(['|', '*', '\\', '^', '[', '?'])
+        || needle.contains(".+")
+        || needle.ends_with('$');
+    if is_pattern {
+        "No match. The search is literal, not a pattern: search for one plain text at a time."
+    } else {
+        "No match."
+    }
+}
+
+/// As many matching lines as fit, each behind the place where it starts.
+fn bare_hits(
     text: &str,
     pattern: &Regex,
     lines: Lines,
@@ -37,9 +89,6 @@ pub(crate) fn search(
 ) -> Option<String> {
     let text = &text[lines.bytes(text)?];
     let total = pattern.find_iter(text).count();
-    if total == 0 {
-        return Some("No match.".into());
-    }
     let closing = |from: Position, left: usize| {
         let what = format!("{} not shown", counted(left, "more hit"));
         handle.closing(

@@ -1,0 +1,120 @@
+//! The `read_more` tool: an original by lines, by search, by pointer or by query.
+
+mod reader;
+#[cfg(feature = "sql")]
+mod sql;
+
+use std::borrow::Cow;
+
+use originals::Original;
+use serde_json::value::RawValue;
+use serde_json::{Value, json};
+use tool_model::{Call, Outcome, Role, Tool};
+
+use crate::budget::Budget;
+use crate::engine::{Engine, with_id};
+use reader::Reader;
+
+pub(crate) const NAME: &str = "read_more";
+
+/// The budget when the user gives none. The model asked for this text, and each page is a request.
+const PAGE_TOKENS: usize = 4_000;
+
+const GONE: &str = "No stored result has this id: it is mistyped, or was evicted for newer ones. \
+    If the tool only reads, call it again.";
+
+/// Every token here is paid on every request. Markers show the rest of its use.
+pub(crate) fn definition(name: &str) -> Tool {
+    let mut schema = json!({
+        "type": "object",
+        "properties": {
+            "id": {"type": "string"},
+            "lines": {"type": "string", "description": "like 120-180"},
+            "search": {"type": "string"},
+            "pointer": {"type": "string", "description": "JSON Pointer"},
+            "exact": {"type": "boolean"},
+        },
+        "required": ["id"],
+    });
+    if cfg!(feature = "sql") {
+        schema["properties"]["sql"] =
+            json!({"type": "string", "description": "SELECT … FROM rows"});
+    }
+    let tool = Tool::new(name, "Read what a result left out.", schema);
+    tool.with_read_only(true).with_role(Role::ReadMore)
+}
+
+/// The id of the original that a call asks for.
+pub(crate) fn id(arguments: &Value) -> Option<String> {
+    argument(arguments, "id").map(|id| id.trim().to_owned())
+}
+
+/// Models send numbers for lines, and fill unused arguments with null or nothing.
+fn argument(arguments: &Value, name: &str) -> Option<String> {
+    match &arguments[name] {
+        Value::Null => None,
+        Value::String(text) => Some(text.clone()).filter(|text| !text.is_empty()),
+        other => Some(other.to_string()),
+    }
+}
+
+/// Answers `call`, whose [`id`] is that of `original`.
+pub(crate) fn answer(engine: &Engine, original: Option<&Original>, call: &Call) -> Outcome {
+    let argument = |name| argument(&call.arguments, name);
+    let Some(id) = id(&call.arguments) else {
+        return Outcome::failure("Give the id from a result's last line.");
+    };
+    let given = call
+        .untrimmed
+        .then(|| given_text(&call.arguments))
+        .flatten();
+    let Some(text) = given
+        .as_deref()
+        .or(original.map(|original| &*original.text))
+    else {
+        return Outcome::failure(GONE);
+    };
+    let tokens = if call.untrimmed {
+        usize::MAX
+    } else {
+        engine.max_tokens.unwrap_or(PAGE_TOKENS)
+    };
+    let is_exact = argument("exact").is_some_and(|exact| exact == "true");
+    // The call for the next page has to ask for the same bytes.
+    let handle = engine.handle(&format!(
+        "{id}{}",
+        if is_exact { " exact=true" } else { "" }
+    ));
+    let reader = Reader {
+        engine,
+        text,
+        tool: original.and_then(|original| original.tool.as_deref()),
+        budget: Budget::new(tokens, engine.tokenizer),
+        handle: handle.at(&argument("pointer").unwrap_or_default()),
+        is_exact,
+    };
+    let reply = match argument("sql") {
+        Some(query) => reader.select(&query, call.untrimmed),
+        None => reader.read(argument("lines"), argument("search")),
+    };
+    match reply {
+        Ok(text) if given.is_some() => Outcome::success(text),
+        Ok(text) => with_id(Outcome::success(text), &id),
+        Err(message) => Outcome::failure(message),
+    }
+}
+
+/// A plan's step gives an earlier step's result as `text`, since that was never stored. A step that
+/// fans out has a list of results, and lists among them are read as one.
+fn given_text(arguments: &Value) -> Option<Cow<'_, str>> {
+    let parts = match &arguments["text"] {
+        Value::Array(parts) => parts.iter().filter_map(Value::as_str).map(str::trim),
+        other => return other.as_str().map(Cow::Borrowed),
+    };
+    let lists = parts.clone().map(serde_json::from_str::<Vec<&RawValue>>);
+    let Ok(lists) = lists.collect::<Result<Vec<_>, _>>() else {
+        return Some(parts.collect::<Vec<_>>().join("\n").into());
+    };
+    let items: Vec<_> = lists.into_iter().flatten().map(RawValue::get).collect();
+    Some(format!("[{}]", items.join(",")).into())
+}

@@ -1,0 +1,202 @@
+//! Deciding which lines of a page are the last to go.
+
+use std::collections::{HashMap, HashSet};
+
+use super::lines::Line;
+use super::node::TEXT;
+use crate::focus::Focus;
+
+/// So many lines of one role under one parent are a long list or table.
+const LONG_LIST: usize = 12;
+/// A long list is known by this many of its first lines, and by its last.
+const LIST_START: usize = 5;
+/// The lines that are shown of one menu, and of the options of one field.
+const MENU_LINES: usize = 50;
+const OPTION_LINES: usize = 30;
+/// The lines at each end of the text around the tree that always stay.
+const OUTER_LINES: usize = 12;
+const SENTENCE_BYTES: isize = 50;
+
+/// Lines are given room in this order.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Rank {
+    /// Where the browser is, what the page is saying, and what has just changed.
+    News,
+    /// The controls that are not in a long list, and the page's title.
+    Form,
+    /// A row that is unlike the others, or that has words of the call or the user.
+    Telling,
+    /// Headings, and the ends of each list.
+    Outline,
+    Content,
+    /// The middle of a long list.
+    Bulk,
+    Menu,
+    /// The far end of a long menu. It is not shown even if there is room.
+    Folded,
+}
+
+pub(super) fn ranks(lines: &[Line<'_>], focus: &Focus) -> Vec<Rank> {
+    let mut ranks = by_place(lines);
+    let mut lists: HashMap<_, Vec<usize>> = HashMap::new();
+    for (at, line) in lines
+        .iter()
+        .enumerate()
+        .filter(|(_, line)| !line.nodes.is_empty())
+    {
+        lists
+            .entry((line.parent, line.role()))
+            .or_default()
+            .push(at);
+    }
+    let mut telling = Vec::new();
+    let in_prose = parents_of_prose(lines);
+    for list in lists.values().filter(|list| list.len() >= LONG_LIST) {
+        let first = &lines[list[0]];
+        let is_item = matches!(
+            first.role(),
+            "row" | "listitem" | "option" | "treeitem" | "article"
+        );
+        // Neither a long form, nor the sentences and links of a long text, are a list.
+        let is_other = first.in_menu || first.role() == "heading" || first.nodes[0].is_field();
+        if is_other || !is_item && in_prose.contains(&first.parent) {
+            continue;
+        }
+        rank_list(list, lines, &mut ranks);
+        telling.extend(unusual(list, lines));
+    }
+    let mentioned = (0..lines.len()).filter(|&at| focus.mentions(&lines[at].text) > 0);
+    let mentioned: Vec<_> = mentioned.collect();
+    // Words that are all over the page point to nothing.
+    if mentioned.len() <= lines.len() / 5 {
+        telling.extend(mentioned);
+    }
+    for at in telling {
+        // Where the tree has no rows, the rest of a row is in the lines on either side.
+        let reach = usize::from(lines[at].role() == TEXT);
+        let around = at.saturating_sub(reach)..lines.len().min(at + reach + 1);
+        ranks[around]
+            .iter_mut()
+            .for_each(|rank| *rank = Rank::Telling.min(*rank));
+    }
+    for (line, rank) in lines.iter().zip(&mut ranks) {
+        for node in &line.nodes {
+            if node.is_changed
+                || ["invalid", "active", "focused"]
+                    .iter()
+                    .any(|state| node.has(state))
+            {
+                *rank = Rank::News;
+            } else if node.has("selected") {
+                *rank = Rank::Form.min(*rank);
+            }
+        }
+    }
+    ranks
+}
+
+/// The rank that a line has from its own roles and from what it lies in.
+fn by_place(lines: &[Line<'_>]) -> Vec<Rank> {
+    let mut in_notice = Vec::new();
+    let mut menu_lines = 0;
+    let mut rank = |(at, line): (usize, &Line<'_>)| {
+        let own = line.nodes.first();
+        in_notice.push(
+            own.is_some_and(|node| node.is_notice())
+                || line.parent.is_some_and(|parent| in_notice[parent]),
+        );
+        menu_lines = if own.is_some_and(|node| node.is_menu()) {
+            0
+        } else {
+            menu_lines + 1
+        };
+        let Some(own) = own else {
+            let is_outer = at < OUTER_LINES
+                || at + OUTER_LINES >= lines.len()
+                || line.text.starts_with(['#', '`']);
+            return if is_outer { Rank::News } else { Rank::Content };
+        };
+        let is_title = own
+            .attributes
+            .iter()
+            .any(|a| a == "[level=1]" || a == "level=\"1\"");
+        if in_notice[at] {
+            Rank::News
+        } else if line.nodes.iter().any(|node| node.is_field()) {
+            Rank::Form
+        } else if line.in_menu {
+            match menu_lines {
+                0..=LIST_START => Rank::Content,
+                ..=MENU_LINES => Rank::Menu,
+                _ => Rank::Folded,
+            }
+        } else if is_title || line.nodes.iter().any(|node| node.is_control()) {
+            Rank::Form
+        } else if own.role == "heading" {
+            Rank::Outline
+        } else {
+            Rank::Content
+        }
+    };
+    lines.iter().enumerate().map(&mut rank).collect()
+}
+
+/// The lines under which most text comes in whole sentences.
+fn parents_of_prose(lines: &[Line<'_>]) -> HashSet<Option<usize>> {
+    let mut lead: HashMap<_, isize> = HashMap::new();
+    for line in lines {
+        for text in line.nodes.iter().filter(|node| node.role == TEXT) {
+            let bytes = text.name.len().cast_signed();
+            *lead.entry(line.parent).or_default() += if bytes >= SENTENCE_BYTES {
+                bytes
+            } else {
+                -bytes
+            };
+        }
+    }
+    lead.into_iter()
+        .filter_map(|(parent, lead)| (lead > 0).then_some(parent))
+        .collect()
+}
+
+/// Ranks the lines at `list`, which have one role and one parent.
+fn rank_list(list: &[usize], lines: &[Line<'_>], ranks: &mut [Rank]) {
+    let (first, end) = (&lines[list[0]], list.len() - 1);
+    for (place, &at) in list.iter().enumerate() {
+        ranks[at] = if place < LIST_START || place == end {
+            ranks[at].min(Rank::Outline)
+        } else if place >= OPTION_LINES && first.role() == "option" {
+            Rank::Folded
+        } else {
+            Rank::Bulk
+        };
+    }
+}
+
+/// The lines at `list` with a rare value in a column that has few, such as the one failed order.
+fn unusual(list: &[usize], lines: &[Line<'_>]) -> Vec<usize> {
+    let mut columns: HashMap<_, HashMap<_, Vec<usize>>> = HashMap::new();
+    for &at in list {
+        let nodes = &lines[at].nodes;
+        for (column, node) in nodes.iter().enumerate() {
+            let values = columns.entry((nodes.len(), column)).or_default();
+            values
+                .entry((&node.name, &node.attributes))
+                .or_default()
+                .push(at);
+        }
+    }
+    let mut rare = Vec::new();
+    for values in columns.values() {
+        let rows: usize = values.values().map(Vec::len).sum();
+        if values.len() <= (rows / 5).min(LONG_LIST) {
+            rare.extend(
+                values
+                    .values()
+                    .filter(|found| found.len() <= rows.div_ceil(50))
+                    .flatten(),
+            );
+        }
+    }
+    rare
+}
