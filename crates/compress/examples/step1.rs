@@ -28,7 +28,7 @@ async fn report() -> Result<String> {
     let overridden = listed(baseline::settings("compress")).await?;
     let mut out = format!("Step 1: smaller definitions, in {tokenizer} tokens\n\n");
 
-    let mut by_tool = Table::new(["definition", "before", "rules", "with overrides"]);
+    let mut by_tool = Table::new(["definition", "before", "automatic", "with overrides"]);
     for (at, tool) in before.iter().enumerate() {
         let costs = [tool, &ruled[at], &overridden[at]].map(|t| tokenizer.count_definitions([t]));
         by_tool.row([tool.name.clone()].into_iter().chain(costs.map(grouped)));
@@ -40,7 +40,7 @@ async fn report() -> Result<String> {
     for (label, tools) in [
         ("before", &before),
         ("lossless", &listed(Level::Lossless.into()).await?),
-        ("lean: the rules alone", &ruled),
+        ("lean: automatic cuts alone", &ruled),
         ("lean with overrides", &overridden),
         (
             "minimal, which loses rules",
@@ -56,7 +56,7 @@ async fn report() -> Result<String> {
     writeln!(out, "The one write keeps its warning:")?;
     for (label, tools) in [
         ("before", before),
-        ("rules", ruled),
+        ("automatic", ruled),
         ("override", overridden),
     ] {
         let write = tools.iter().find(|tool| !tool.is_read_only());

@@ -35,7 +35,7 @@ async fn report() -> Result<String, Box<dyn Error>> {
         json!({"repo": REPO, "deployment_id": failed}),
     );
 
-    let mut table = Table::new(["result", "rule", "before", "after", "saved"]);
+    let mut table = Table::new(["result", "cut by", "before", "after", "saved"]);
     let mut row = |name: &str, rule: &str, before: usize, after: usize| {
         let saved = format!("{:.0}%", saved_percent(before, after));
         table.row([name, rule, &grouped(before), &grouped(after), &saved]);
