@@ -4,6 +4,14 @@ import? 'lab-steps/course.just'
 default:
     @{{ quote(just_executable()) }} --list --unsorted
 
+# This one is not in course.just, because `just` lists the groups of this file first.
+
+# Check your step whenever you save it, and move on when it is done
+[group('learn')]
+[no-exit-message]
+watch: build-course
+    @{{ course }} watch
+
 # What DevOps Toolkit costs before anything is cut
 [group('measure')]
 step0: (step "baseline" "0")
@@ -28,9 +36,14 @@ step4: (step "batch" "4")
 [group('measure')]
 step5: (step "final" "5")
 
+# Once the course is built, its crates serve every step. Until then, a stage alone builds faster.
 [private]
 step crate number:
-    @cargo run --package {{ crate }} --example step{{ number }}
+    @if [ -e {{ quote(target) }}/debug/course.d ]; then \
+        cargo run --quiet --package course --example measure{{ number }}; \
+    else \
+        cargo run --package {{ crate }} --example step{{ number }}; \
+    fi
 
 # Run every test
 [group('maintain')]

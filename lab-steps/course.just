@@ -1,16 +1,19 @@
 course := "cargo run --quiet --package course --"
+target := env("CARGO_TARGET_DIR", "target")
 
-# Run your code for a step, beside the baseline and ours
+# Check your first unfinished step, or another: just check 2
 [group('learn')]
 [no-exit-message]
-check step: build-course
-    @{{ course }} check {{ quote(step) }}
+[positional-arguments]
+check *step: build-course
+    @{{ course }} check "$@"
 
-# Show a step's first hint, or a later one: just hint 2 3
+# Show a hint for that step, or a later one for any: just hint 2 3
 [group('learn')]
 [no-exit-message]
-hint step number="1": build-course
-    @{{ course }} hint {{ quote(step) }} {{ quote(number) }}
+[positional-arguments]
+hint *step_and_number: build-course
+    @{{ course }} hint "$@"
 
 # Show the code that the product itself runs for a step
 [group('learn')]
@@ -30,6 +33,27 @@ reset step: build-course
 progress: build-course
     @{{ course }} progress
 
+# Watch MCP messages pass between a client and the server (one long build)
+[group('learn')]
+[no-exit-message]
+[positional-arguments]
+wire *tool_and_arguments: build-course
+    @{{ course }} wire "$@"
+
+# Build a proxy from your functions, and play a working day through it
+[group('learn')]
+[no-exit-message]
+capstone: build-course
+    @{{ course }} capstone
+
+# Build the course as a book, in target/book (needs mdBook)
+[group('learn')]
+[no-exit-message]
+book:
+    @command -v mdbook >/dev/null || { echo "This needs mdBook: https://rust-lang.github.io/mdBook/guide/installation.html" >&2; exit 1; }
+    @mdbook build lab-steps
+    @echo "Open target/book/index.html in a browser."
+
 # Bring the figures and code on the course's pages up to date
 [group('maintain')]
 refresh-course: build-course
@@ -38,22 +62,12 @@ refresh-course: build-course
 # The first build takes a while, so it shows its progress. Later ones are quiet.
 [private]
 build-course:
-    @[ -e "${CARGO_TARGET_DIR:-target}/debug/course.d" ] || cargo build --package course
+    @[ -e {{ quote(target) }}/debug/course.d ] || { \
+        echo "The first build takes a minute or two. After it, a check takes seconds." >&2; \
+        cargo build --package course; \
+    }
 
 # Walks the course as a learner does. It edits the exercises, so it needs them untouched.
 [private]
 walk-course:
-    #!/usr/bin/env sh
-    set -eu
-    just() { command {{ quote(just_executable()) }} "$@"; }
-    test "$(just progress | grep -c 'not started')" = 6
-    trap 'for step in 0 1 2 3 4 5; do echo y | just reset "$step" >/dev/null; done' EXIT
-    echo 'fn {' >>lab-steps/5-final/exercise.rs
-    just check 5 2>&1 | grep 'does not compile yet'
-    cargo test --quiet --package course
-    for step in 0 1 2 3 4 5; do
-        [ "$step" = 5 ] || just check "$step" | grep 'goals met'
-        just solution "$step" >"$(echo lab-steps/"$step"-*)/exercise.rs"
-        just check "$step"
-    done
-    test "$(just progress | grep -c ' done$')" = 6
+    @JUST={{ quote(just_executable()) }} lab-steps/course/walk

@@ -5,5 +5,8 @@
 mod exercise;
 
 fn main() -> std::process::ExitCode {
-    course::run(course::checks::step0(exercise::request_cost))
+    course::run(async {
+        let report = course::checks::step0(exercise::request_cost).await;
+        course::checks::added_tool(report, exercise::on_call_tool, exercise::on_call).await
+    })
 }

@@ -9,15 +9,16 @@ use std::path::PathBuf;
 use tool_model::Toolbox;
 
 use crate::step::{path, read};
-use crate::{STEPS, Step, checks};
+use crate::{Step, checks};
 
 /// Every page, as a path from `lab-steps/`.
 pub fn all() -> Vec<String> {
-    let of_steps = STEPS
-        .iter()
+    let of_steps = Step::all()
         .flat_map(|step| ["README", "hints"].map(|page| format!("{}/{page}.md", step.folder)));
-    let others = ["README.md", "next.md", "round-trips.md"].map(String::from);
-    of_steps.chain(others).collect()
+    let others = ["README", "SUMMARY", "capstone/README", "next", "glossary"];
+    of_steps
+        .chain(others.map(|page| format!("{page}.md")))
+        .collect()
 }
 
 /// The pages that differ from their sources, each with the text that it should have.
@@ -61,16 +62,11 @@ async fn block(source: &str) -> io::Result<String> {
         ["check", step] => Ok(checks::ours(Step::named(step).ok_or_else(unknown)?)
             .await
             .to_string()),
-        ["snapshot", package, name] => {
-            let snapshot = read(&format!(
-                "../crates/{package}/examples/snapshots/{name}__{name}.snap"
-            ))?;
-            Ok(snapshot
-                .splitn(3, "---\n")
-                .nth(2)
-                .ok_or_else(unknown)?
-                .into())
-        }
+        ["snapshot", package, name] => snapshot(&format!(
+            "../crates/{package}/examples/snapshots/{name}__{name}.snap"
+        )),
+        // What the capstone's programs print. They are too large a build to run from here.
+        ["recorded", name] => snapshot(&format!("capstone/tests/snapshots/capstone__{name}.snap")),
         // The first paragraph of a file that has this text in it.
         ["paragraph", file, ref words @ ..] => {
             let (text, wanted) = (read(&format!("../{file}"))?, words.join(" "));
@@ -101,4 +97,10 @@ async fn block(source: &str) -> io::Result<String> {
         }
         _ => Err(unknown()),
     }
+}
+
+/// The text of a snapshot, without its header.
+fn snapshot(file: &str) -> io::Result<String> {
+    let text = read(file)?.splitn(3, "---\n").nth(2).map(String::from);
+    text.ok_or_else(|| io::Error::other(format!("{file} is not a snapshot")))
 }

@@ -2,79 +2,152 @@
 
 use std::fmt;
 
-use tool_model::Table;
+use tool_model::{Table, printable};
 
-use crate::{STEPS, Step};
+use crate::Step;
+use crate::trial::Verdict;
 
 const WIDTH: usize = 76;
 /// Later goals often fail for an earlier one's reason, so only the first few are explained.
 const EXPLAINED: usize = 2;
+/// The most lines of one sample. The goals have to fit on the screen too.
+const SAMPLE_LINES: usize = 16;
+const SAMPLE_WIDTH: usize = 110;
 
 /// A step's figures, and its goals in the order in which to reach them.
 pub struct Report {
     step: &'static Step,
     caption: String,
     figures: Table,
-    /// Each goal, and why it has not been met.
-    goals: Vec<(&'static str, Option<String>)>,
+    /// What the learner's code made, each with a caption.
+    samples: Vec<(String, String)>,
+    goals: Vec<(&'static str, Goal)>,
+}
+
+#[derive(PartialEq)]
+enum Goal {
+    Met,
+    Unmet(String),
+    /// It is tried once the goals before it are met.
+    Waiting,
 }
 
 impl Report {
     pub(crate) fn new(step: usize, caption: impl Into<String>, figures: Table) -> Self {
         Self {
-            step: &STEPS[step],
+            step: Step::numbered(step),
             caption: caption.into(),
             figures,
+            samples: Vec::new(),
             goals: Vec::new(),
         }
     }
 
-    /// Adds a goal. It is met if there are no `faults`, and explained by the first.
-    pub(crate) fn goal(&mut self, goal: &'static str, faults: impl IntoIterator<Item = String>) {
-        self.goals.push((goal, faults.into_iter().next()));
+    /// Shows something that the learner's code made.
+    pub(crate) fn sample(&mut self, caption: impl Into<String>, text: impl Into<String>) {
+        self.samples.push((caption.into(), text.into()));
+    }
+
+    /// Adds a goal. It is met if every case goes right, and explained by the first that does not.
+    pub(crate) fn goal(&mut self, goal: &'static str, cases: impl IntoIterator<Item = Verdict>) {
+        let fault = cases.into_iter().find_map(Result::err);
+        self.goals
+            .push((goal, fault.map_or(Goal::Met, Goal::Unmet)));
+    }
+
+    /// Adds a goal that is tried only once those before it are met, since until then it would
+    /// fail for their reasons and blame its own.
+    pub(crate) fn later_goal(
+        &mut self,
+        goal: &'static str,
+        cases: impl IntoIterator<Item = Verdict>,
+    ) {
+        if self.is_done() {
+            self.goal(goal, cases);
+        } else {
+            self.goals.push((goal, Goal::Waiting));
+        }
+    }
+
+    /// Adds the goal of the random cases.
+    pub(crate) fn random_goal(&mut self, cases: impl IntoIterator<Item = Verdict>) {
+        self.later_goal("it holds on random inputs too", cases);
     }
 
     /// Whether every goal has been met.
     pub fn is_done(&self) -> bool {
-        self.goals.iter().all(|(_, fault)| fault.is_none())
+        self.goals.iter().all(|(_, goal)| *goal == Goal::Met)
+    }
+
+    fn write_goals(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let mut explained = 0;
+        for (name, goal) in &self.goals {
+            let mark = match goal {
+                Goal::Met => "ok",
+                Goal::Unmet(_) => "not yet",
+                Goal::Waiting => "later",
+            };
+            writeln!(f, "{mark:>7}  {name}")?;
+            if let Goal::Unmet(why) = goal
+                && explained < EXPLAINED
+            {
+                explained += 1;
+                for line in wrap(why) {
+                    writeln!(f, "           {line}")?;
+                }
+            }
+        }
+        Ok(())
     }
 }
 
 impl fmt::Display for Report {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Step { number, title, .. } = self.step;
-        writeln!(
-            f,
-            "Step {number}: {title}\n\n{}\n\n{}",
-            self.caption, self.figures
-        )?;
-        let mut unmet = 0;
-        for (goal, fault) in &self.goals {
-            let mark = if fault.is_some() { "not yet" } else { "ok" };
-            writeln!(f, "{mark:>7}  {goal}")?;
-            unmet += usize::from(fault.is_some());
-            for line in fault
-                .iter()
-                .filter(|_| unmet <= EXPLAINED)
-                .flat_map(|why| wrap(why))
-            {
-                writeln!(f, "           {line}")?;
+        let Step {
+            number,
+            title,
+            folder,
+            ..
+        } = self.step;
+        let (caption, figures) = (&self.caption, &self.figures);
+        writeln!(f, "Step {number}: {title}\n\n{caption}\n\n{figures}")?;
+        for (caption, text) in &self.samples {
+            writeln!(f, "{caption}")?;
+            for line in excerpt(text) {
+                writeln!(f, "{}", format!("  | {line}").trim_end())?;
             }
+            writeln!(f)?;
         }
-        if unmet == 0 {
-            let next = STEPS.get(number + 1).map_or("next.md".into(), |next| {
-                format!("{}/README.md", next.folder)
-            });
-            return writeln!(f, "\nStep {number} is done. Next: lab-steps/{next}");
+        self.write_goals(f)?;
+        if self.is_done() {
+            let next = self.step.next_page();
+            return writeln!(f, "\nStep {number} is done. Next: {next}");
         }
-        let (goals, folder) = (self.goals.len(), self.step.folder);
+        let met = self.goals.iter().filter(|(_, goal)| *goal == Goal::Met);
         writeln!(
             f,
-            "\n{} of {goals} goals met. Edit lab-steps/{folder}/exercise.rs, and check again.",
-            goals - unmet
-        )?;
-        writeln!(f, "For a nudge: just hint {number}")
+            "\n{} of {} goals met. Edit lab-steps/{folder}/exercise.rs, and check again.\n\
+             For a nudge: just hint {number}",
+            met.count(),
+            self.goals.len()
+        )
     }
+}
+
+/// The start and the end of a long text, with long lines cut short.
+fn excerpt(text: &str) -> Vec<String> {
+    let shorten = |line: &str| match line.char_indices().nth(SAMPLE_WIDTH) {
+        Some((cut, _)) => format!("{}…", &line[..cut]),
+        None => line.to_owned(),
+    };
+    let lines = text.lines().map(|line| line.replace('\t', "  "));
+    let mut lines: Vec<_> = lines.map(|line| printable(&shorten(&line))).collect();
+    if lines.len() > SAMPLE_LINES {
+        let hidden = SAMPLE_LINES - 4..lines.len() - 3;
+        let note = format!("({} more lines, which the model also gets)", hidden.len());
+        lines.splice(hidden, [note]);
+    }
+    lines
 }
 
 fn wrap(text: &str) -> Vec<String> {

@@ -4,7 +4,7 @@ use std::fs::{self, File};
 use std::path::Path;
 use std::process::Command;
 
-use course::STEPS;
+use course::{STEPS, Step};
 
 /// The exit code and the output of the command, run on the course in `root` with `typed` as input.
 fn course(root: &Path, arguments: &[&str], typed: &str) -> (i32, String) {
@@ -72,16 +72,16 @@ fn hints_come_one_at_a_time() {
         (2, "Step 2 has hints 1 to 2.\n".into())
     );
     assert!(
-        course(&root, &["hint", "6"], "")
+        course(&root, &["hint", "11"], "")
             .1
-            .contains("The steps are 0 to 5")
+            .contains("The steps are 0 to 10")
     );
     fs::remove_dir_all(root).unwrap();
 }
 
 #[test]
 fn every_step_has_hints_and_a_solution_with_the_starters_signatures() {
-    for step in &STEPS {
+    for step in Step::all() {
         assert!(step.hints().unwrap().len() >= 3, "{}", step.folder);
         let (solution, starter) = (step.solution().unwrap(), step.starter.replace("\r\n", "\n"));
         for item in starter.split("\npub ").skip(1) {

@@ -33,7 +33,13 @@ async fn a_changed_figure_is_noticed() {
 /// Commands are exempt. Tests run in `lab-steps/`.
 #[test]
 fn no_code_or_figure_is_typed_by_hand_and_links_lead_somewhere() {
+    let folder = Path::new(".").canonicalize().unwrap();
+    let contents = fs::read_to_string("SUMMARY.md").unwrap();
     for page in pages::all() {
+        assert!(
+            page == "SUMMARY.md" || contents.contains(&format!("({page})")),
+            "the book lacks {page}"
+        );
         let text = fs::read_to_string(&page).unwrap();
         let (mut lines, mut previous) = (text.lines(), "");
         while let Some(line) = lines.next() {
@@ -60,10 +66,10 @@ fn no_code_or_figure_is_typed_by_hand_and_links_lead_somewhere() {
                 .filter(|link| !link.starts_with("https:"))
             {
                 let target = link.split([')', '#']).next().unwrap();
-                assert!(
-                    Path::new(&page).with_file_name(target).exists(),
-                    "{page}: {target}"
-                );
+                // The book holds this folder and nothing else.
+                let target = Path::new(&page).with_file_name(target).canonicalize();
+                let is_in_book = target.is_ok_and(|target| target.starts_with(&folder));
+                assert!(is_in_book, "{page}: {link}");
             }
             previous = line;
         }

@@ -1,39 +1,16 @@
-use compress::{Compress, Settings, is_filler};
+use compress::{Compress, PITCHES, RULE_WORDS, Settings, is_filler};
 use tool_model::{Table, Tokenizer, Tool, Toolbox, Tools};
 
+use super::facts::{FACTS, Fact, Reading};
 use super::{ALWAYS_ANSWERS, row, toolkit};
 use crate::Report;
+use crate::trial::{Verdict, attempt, attempt_async, ensure, pick, random_cases};
 
 const REWRITTEN: [&str; 3] = ["search_code", "create_issue", "get_deployment_logs"];
 
-/// A tool, words of which its description needs one, and what goes wrong with none.
-#[rustfmt::skip]
-const FACTS: &[(&str, &[&str], &str)] = &[
-    ("create_issue", &["confirm", "ask ", "approv", "permission", "consent", "check with"], "to confirm with the user first. A model would notify everyone unasked"),
-    ("create_issue", &["issue"], "that it creates an issue"),
-    ("search_code", &["literal", "regex", "exact", "plain", "verbatim", "substring"], "that the query is literal text. A model would send a regex and find nothing"),
-    ("search_code", &["case"], "that letter case is ignored. A model would search once for each spelling"),
-    ("search_code", &["default branch", "default-branch"], "that only the default branch is searched. A model would take code on another for missing"),
-    ("get_deployment_logs", &["list_deployments"], "to call list_deployments first. A model would guess an id"),
-    ("get_deployment_logs", &["log"], "that it gives a log"),
-    ("list_pull_requests", &["newest", "latest", "recent"], "that the newest come first"),
-    ("list_commits", &["newest", "latest", "recent"], "that the newest come first"),
-    ("list_issues", &["newest", "latest", "recent"], "that the newest come first"),
-    ("list_deployments", &["newest", "latest", "recent"], "that the newest come first"),
-    ("get_pull_request", &["review"], "that it gives the reviews"),
-    ("get_issue", &["comment"], "that it gives the comments"),
-    ("get_ci_status", &["ci", "check"], "that it is about CI checks"),
-    ("list_repositories", &["repo"], "that it lists repositories"),
-    ("get_repository", &["repo"], "that it describes a repository"),
-];
+const SUBJECTS: [&str; 3] = ["This tool is ", "This is ", "It is "];
 
-const PITCHES: [&str; 5] = [
-    "Useful for exploring a project.",
-    "For example, you can use it to tidy a backlog.",
-    "This is useful when you want to see recent activity.",
-    "This tool is perfect for busy teams.",
-    "It is great for tracking tasks and notes.",
-];
+type IsFiller = fn(&str) -> bool;
 
 const NOT_PITCHES: [(&str, &str); 7] = [
     (
@@ -66,113 +43,160 @@ const NOT_PITCHES: [(&str, &str); 7] = [
     ),
 ];
 
-async fn compressed(descriptions: &[(&str, &str)], rule: fn(&str) -> bool) -> Tools {
+async fn compressed(descriptions: &[(&str, &str)], yours: IsFiller) -> Tools {
     let mut settings = Settings::default();
     settings.overrides = descriptions
         .iter()
         .map(|&(name, text)| (name.into(), text.into()))
         .collect();
-    let stage = Compress::new(toolkit(), settings).with_filler_rule(rule);
+    let stage = Compress::new(toolkit(), settings).with_filler_rule(yours);
     stage.list().await.expect(ALWAYS_ANSWERS)
 }
 
 /// Checks rewritten descriptions and an `is_filler`.
-pub async fn step1(descriptions: &[(&str, &str)], rule: fn(&str) -> bool) -> Report {
+pub async fn step1(descriptions: &[(&str, &str)], your_filler: IsFiller) -> Report {
     let mut descriptions = descriptions.to_vec();
     descriptions.retain(|(_, text)| !text.trim().is_empty());
+    let is_rewritten = |name: &str| descriptions.iter().any(|(rewritten, _)| *rewritten == name);
     let before = toolkit().list().await.expect(ALWAYS_ANSWERS);
-    let yours = compressed(&descriptions, rule).await;
-    let ours = Compress::new(toolkit(), baseline::settings("compress"))
-        .list()
-        .await
-        .expect(ALWAYS_ANSWERS);
-    let rules_alone = compressed(&[], is_filler).await;
+    let input = "the sentences of the toolkit's descriptions";
+    let yours = attempt_async(input, compressed(&descriptions, your_filler)).await;
+    let yours = yours.unwrap_or(before.clone());
+    let ours = Compress::new(toolkit(), baseline::settings("compress"));
+    let ours = ours.list().await.expect(ALWAYS_ANSWERS);
+    let tokenizer = Tokenizer::default();
     let tokens = |tools: &[Tool], name: &str| {
-        Tokenizer::default().count_definitions(tools.iter().filter(|tool| tool.name == name))
+        tokenizer.count_definitions(tools.iter().filter(|tool| tool.name == name))
     };
 
     let mut table = Table::new(["definition", "baseline", "yours", "ours"]);
+    let lists = [&before, &yours, &ours];
     for name in REWRITTEN {
-        table.row(row(
-            name,
-            [&before, &yours, &ours].map(|tools| tokens(tools, name)),
-        ));
+        table.row(row(name, lists.map(|tools| tokens(tools, name))));
     }
-    table.row(row(
-        "all twelve",
-        [&before, &yours, &ours].map(|tools| Tokenizer::default().count_definitions(tools.iter())),
-    ));
-    let caption = "Tokens on every request. \"yours\" includes the stage's other rules.";
+    let totals = lists.map(|tools| tokenizer.count_definitions(tools.iter()));
+    table.row(row("all twelve", totals));
+    let caption = "Tokens on every request. \"yours\" includes the stage's other cuts.";
     let mut report = Report::new(1, caption, table);
+    let shown = REWRITTEN.map(|name| format!("{name}: {}", description(&yours, name)));
+    report.sample(
+        "What the model now reads. The check looks for key words, and for a \"not\" before them.\n\
+         It cannot judge whether a sentence is clear or true, so read these yourself:",
+        shown.join("\n"),
+    );
 
-    let is_known = |name: &&str| before.iter().any(|tool| tool.name == *name);
-    let unknown = descriptions
-        .iter()
-        .map(|(name, _)| *name)
-        .filter(|name| !is_known(name));
-    let unknown =
-        unknown.map(|name| format!("There is no tool named `{name}`: `just step0` lists them."));
-    let too_long = REWRITTEN.iter().filter_map(|name| {
-        let (got, limit) = (tokens(&yours, name), tokens(&rules_alone, name));
-        match descriptions.iter().any(|(rewritten, _)| rewritten == name) {
-            false => Some(format!("Write a description for {name} in DESCRIPTIONS.")),
-            true => (got >= limit).then(|| format!("{name} costs {got} tokens, and rules alone reach {limit}. Beat that: start with the verb.")),
-        }
+    // A panic of `is_filler` is told in part 2, so part 1 is judged without it.
+    let rewritten = compressed(&descriptions, is_filler).await;
+    let automatic = compressed(&[], is_filler).await;
+    let known = descriptions.iter().map(|(name, _)| {
+        ensure(before.iter().any(|tool| tool.name == *name), || {
+            format!("There is no tool named `{name}`: `just step0` lists them.")
+        })
+    });
+    let short = REWRITTEN.map(|name| {
+        ensure(is_rewritten(name), || {
+            format!("Write a description for {name} in DESCRIPTIONS.")
+        })?;
+        let (got, limit) = (tokens(&rewritten, name), tokens(&automatic, name));
+        ensure(got < limit, || {
+            format!("{name} costs {got} tokens, and the stage reaches {limit} with no rewriting. Beat that: start with the verb.")
+        })
     });
     report.goal(
         "part 1: three descriptions are rewritten, and short",
-        unknown.chain(too_long),
+        known.chain(short),
     );
+    report.goal(
+        "every fact that a model needs is still there",
+        (yours.iter()).map(|tool| check_facts(tool, is_rewritten(&tool.name))),
+    );
+    check_filler(&mut report, your_filler);
+    report
+}
 
-    let lost = FACTS.iter().filter_map(|(name, words, fact)| {
-        let tool = yours.iter().find(|tool| tool.name == *name)?;
-        let text = tool
-            .description
-            .as_deref()
-            .unwrap_or_default()
-            .to_lowercase();
-        let culprit = match descriptions.iter().any(|(rewritten, _)| rewritten == name) {
-            true => format!(
-                "(This check only looks for \"{}\" or a near word.)",
-                words[0]
-            ),
-            false => "Your is_filler dropped that sentence.".into(),
-        };
-        (!words.iter().any(|word| text.contains(word)))
-            .then(|| format!("{name} no longer says {fact}. {culprit}"))
-    });
-    report.goal("every fact that a model needs is still there", lost);
+fn description<'a>(tools: &'a [Tool], name: &str) -> &'a str {
+    let tool = tools.iter().find(|tool| tool.name == name);
+    tool.and_then(|tool| tool.description.as_deref())
+        .unwrap_or_default()
+}
 
-    let kept = |pitches: &[&str], why: &str| {
-        let kept = pitches.iter().find(|pitch| !rule(pitch))?;
-        Some(format!("is_filler kept \"{kept}\" {why}"))
+fn check_facts(tool: &Tool, is_rewritten: bool) -> Verdict {
+    let name = &tool.name;
+    let fault = |fact: &Fact| {
+        let Fact { claim, harm, .. } = fact;
+        let word = fact.stated_by[0].replace('*', "…");
+        match fact.read_in(tool.description.as_deref().unwrap_or_default()) {
+            Reading::Stated => None,
+            Reading::Denied => Some(format!(
+                "{name} should say {claim}, and now says the opposite.{harm}"
+            )),
+            Reading::Missing if is_rewritten => Some(format!(
+                "{name} no longer says {claim}.{harm} (The check looks for \"{word}\" or a near word.)"
+            )),
+            Reading::Missing => Some(format!(
+                "{name} no longer says {claim}.{harm} Your is_filler dropped that sentence."
+            )),
+        }
     };
-    let every_pitch: Vec<_> = compress::PITCHES
-        .iter()
-        .map(|pitch| format!("{pitch} daily work."))
-        .collect();
-    let every_pitch: Vec<_> = every_pitch.iter().map(String::as_str).collect();
-    let why = "In lower case, it starts with one of PITCHES.";
-    let faults = [
-        kept(&PITCHES[..2], why),
-        kept(&every_pitch, why),
-        kept(
-            &PITCHES[2..4],
-            "Take off \"this tool is \", \"this is \" or \"it is \" before you look for a pitch.",
-        ),
-        kept(
-            &PITCHES[4..],
-            "It is a pitch after \"it is \". Match RULE_WORDS as whole words: \"tasks\" is not \"ask\".",
-        ),
-    ];
+    let facts = FACTS.iter().filter(|fact| fact.tool == name);
+    let faults: Vec<_> = facts.filter_map(fault).collect();
+    ensure(faults.is_empty(), || faults.join("\n"))
+}
+
+fn check_filler(report: &mut Report, yours: IsFiller) {
+    let expect = |sentence: &str, is_filler: bool, why: &str| {
+        let got = attempt(&format!("is_filler({sentence:?})"), || yours(sentence))?;
+        let did = if got { "dropped" } else { "kept" };
+        ensure(got == is_filler, || {
+            format!("is_filler {did} \"{sentence}\" {why}")
+        })
+    };
+
+    // Each kind of case is tried only after the simpler kinds, so its reason is the real one.
+    let pitches = PITCHES.iter().map(|pitch| format!("{pitch} daily work."));
+    let (traps, plain): (Vec<_>, Vec<_>) = pitches
+        .chain(["Great for tracking tasks and notes.".into()])
+        .partition(|pitch| rule_word_inside(pitch).is_some());
+    let starts = (plain.iter().map(String::as_str))
+        .chain(["Useful for exploring a project."])
+        .map(|pitch| expect(pitch, true, "In lower case, it starts with one of PITCHES."));
+    let why = "Take off \"this tool is \", \"this is \" or \"it is \" before you look for a pitch.";
+    let subjects = SUBJECTS.map(|subject| format!("{subject}perfect for busy teams."));
+    let subjects = subjects.iter().map(|pitch| expect(pitch, true, why));
+    let whole_words = traps.iter().filter_map(|pitch| {
+        let (part, word) = rule_word_inside(pitch)?;
+        let why =
+            format!("Match RULE_WORDS as whole words: \"{part}\" is only a part of \"{word}\".");
+        Some(expect(pitch, true, &why))
+    });
     report.goal(
         "part 2: sales pitches are dropped",
-        faults.into_iter().flatten(),
+        starts.chain(subjects).chain(whole_words),
     );
-    let dropped = NOT_PITCHES.iter().filter(|(sentence, _)| rule(sentence));
     report.goal(
         "rules and limits are kept, on any server",
-        dropped.map(|(sentence, why)| format!("is_filler dropped \"{sentence}\" {why}")),
+        NOT_PITCHES.map(|(sentence, why)| expect(sentence, false, why)),
     );
-    report
+
+    report.random_goal(random_cases(4, |random, size| {
+        let mut sentence = pick(random, &["", "", SUBJECTS[0], SUBJECTS[1], SUBJECTS[2], "Also "]).to_owned();
+        sentence += pick(random, PITCHES);
+        for _ in 0..size {
+            let harmless = pick(random, &["teams", "notes", "buttons", "tasks", "reports"]);
+            let rule_word = pick(random, RULE_WORDS);
+            sentence += pick(random, &[" ", " ", ", "]);
+            sentence += pick(random, &[harmless, harmless, harmless, harmless, rule_word, "v2"]);
+        }
+        sentence += ".";
+        let why = "Filler starts with a pitch, and has neither a digit nor any of RULE_WORDS, wherever it stands.";
+        expect(&sentence, is_filler(&sentence), why)
+    }));
+}
+
+/// One of `RULE_WORDS` that is a part of a longer word in `sentence`, and that longer word.
+fn rule_word_inside(sentence: &str) -> Option<(&'static str, &str)> {
+    sentence.split([' ', ',', '.']).find_map(|word| {
+        let part = RULE_WORDS.iter().find(|part| word.contains(*part))?;
+        Some((*part, word))
+    })
 }

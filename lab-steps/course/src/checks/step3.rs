@@ -1,12 +1,19 @@
+use std::collections::BTreeMap;
+
+use fastrand::Rng;
 use serde_json::{Value, json};
-use tool_model::{Table, Tokenizer};
+use tool_model::{Table, Tokenizer, grouped};
 use trim::{Trim, cut_log, project};
 
-use super::{answer, row, storefront, toolkit};
+use super::{answer, cell, storefront, toolkit};
 use crate::Report;
+use crate::trial::{Verdict, attempt_async, compare, ensure, pick, random_cases};
 
 type Project = fn(&Value, &[&str]) -> Value;
 type CutLog = fn(&[&str], usize, usize) -> Vec<usize>;
+
+/// Some begin as others do, which catches a comparison of beginnings.
+const KEYS: [&str; 5] = ["id", "id_2", "by", "by_team", "tag"];
 
 /// Checks a `project` and a `cut_log`.
 pub async fn step3(your_project: Project, your_cut: CutLog) -> Report {
@@ -16,173 +23,178 @@ pub async fn step3(your_project: Project, your_cut: CutLog) -> Report {
     };
     let (yours, ours) = (stage(your_project, your_cut), stage(project, cut_log));
     let mut table = Table::new(["result", "baseline", "yours", "ours"]);
-    let mut faults = Vec::new();
-    for (call, facts) in [
-        (
-            storefront("list_pull_requests", json!({})),
-            &["Accept gift cards at checkout", "frontend-dev", "pull/127"][..],
-        ),
+    let (mut cases, mut texts) = (Vec::new(), Vec::new());
+    #[rustfmt::skip]
+    let calls = [
+        (storefront("list_pull_requests", json!({})), &["Accept gift cards at checkout", "frontend-dev", "127"][..]),
         (storefront("list_issues", json!({})), &["208", "bug"]),
-        (
-            storefront("get_deployment_logs", json!({"deployment_id": 9008})),
-            &["lock timeout", "nightly-export", "exit status 1"],
-        ),
-    ] {
-        let texts = [
-            answer(&*toolkit(), &call).await,
-            answer(&yours, &call).await,
-            answer(&ours, &call).await,
-        ];
-        let tokens @ [_, got, wanted] = texts.each_ref().map(|text| tokenizer.count(text));
-        table.row(row(&call.name, tokens));
-        let lost = facts.iter().filter(|fact| !texts[1].contains(*fact));
-        faults.extend(lost.map(|fact| {
-            format!(
-                "The model is no longer shown \"{fact}\" by {}, and its answer needs that.",
-                call.name
-            )
-        }));
-        faults.extend((got > wanted + wanted / 10).then(|| {
-            format!(
-                "{} still costs {got} tokens, and can cost {wanted}.",
-                call.name
-            )
+        (storefront("get_deployment_logs", json!({"deployment_id": 9008})), &["lock timeout", "nightly-export", "exit status 1"]),
+    ];
+    for (call, facts) in calls {
+        let name = &call.name;
+        let text = attempt_async(&format!("the result of {name}"), answer(&yours, &call)).await;
+        let tokens = text.clone().map(|text| tokenizer.count(&text));
+        let wanted = tokenizer.count(&answer(&ours, &call).await);
+        let whole = tokenizer.count(&answer(&*toolkit(), &call).await);
+        table.row([name.clone(), grouped(whole), cell(tokens), grouped(wanted)]);
+        texts.push(text.clone().unwrap_or_default());
+        cases.push(text.and_then(|text| {
+            if let Some(fact) = facts.iter().find(|fact| !text.contains(*fact)) {
+                return Err(format!(
+                    "The model is no longer shown \"{fact}\" by {name}, and its answer needs that."
+                ));
+            }
+            let got = tokenizer.count(&text);
+            ensure(got <= wanted + wanted / 10, || {
+                format!("{name} still costs {got} tokens, and can cost {wanted}.")
+            })
         }));
     }
     let mut report = Report::new(3, "Tokens of one result, markers included", table);
     check_project(&mut report, your_project);
+    // Only the part that the learner is working on is shown, to leave room for the goals.
+    if report.is_done() {
+        report.sample("The log, as your cut_log leaves it", &texts[2]);
+    } else {
+        report.sample("The issues, as your project leaves them", &texts[1]);
+    }
     check_cut_log(&mut report, your_cut);
     report.goal(
         "in the real stage, results shrink and the facts stay",
-        faults,
+        cases,
     );
+
+    let records = random_cases(3, |random, depth| {
+        let paths: Vec<_> = (0..random.usize(..5))
+            .map(|_| random_path(random))
+            .collect();
+        let paths: Vec<_> = paths.iter().map(String::as_str).collect();
+        let why = "Keep a member whole if a field names it, and else only what the paths through it name.";
+        projects(your_project, random_record(random, depth), &paths, why)
+    });
+    let logs = random_cases(80, |random, length| {
+        let words = ["ERROR disk", "a Fatal signal", "2 failed", "WARN slow"];
+        let special = (0..length / 8).map(|_| (random.usize(..length), pick(random, &words)));
+        let special = Vec::from_iter(special.collect::<BTreeMap<_, _>>());
+        let why = "Keep every error with its context, and the tail, and nothing else.";
+        cuts(
+            your_cut,
+            length,
+            &special,
+            random.usize(..5),
+            random.usize(..20),
+            why,
+        )
+    });
+    report.random_goal(records.chain(logs));
     report
 }
 
-fn check_project(report: &mut Report, yours: Project) {
-    let compare = |record: Value, fields: &[&str], why: &str| {
-        let (got, wanted) = (yours(&record, fields), project(&record, fields));
-        (got != wanted).then(|| {
-            format!("{why}\nproject({record}, {fields:?})\ngave    {got}\nwanted  {wanted}")
-        })
-    };
-    let faults = [
-        compare(
-            json!({"id": 7, "etag": "x", "by": {"name": "bot"}}),
-            &["id", "by"],
-            "Keep each named member whole, and no other.",
-        ),
-        compare(
-            json!({"id": 7}),
-            &["id", "title"],
-            "Ignore a field that is not there: a null would be a fact that you made up.",
-        ),
-    ];
-    report.goal(
-        "part 1: a record keeps the named fields",
-        faults.into_iter().flatten(),
-    );
-    let faults = [
-        compare(
-            json!({"by": {"name": "bot", "avatar": "x"}}),
-            &["by.name"],
-            "A dotted path keeps only that part of the inner object.",
-        ),
-        compare(
-            json!({"a": {"x": 1, "y": {"z": 2, "w": 3}}}),
-            &["a.x", "a.y.z"],
-            "Several paths can go through one member, to any depth.",
-        ),
-        compare(
-            json!({"by": {"id": 1}, "by_team": {"id": 2}}),
-            &["by_team.id"],
-            "A path's first part must be the whole key.",
-        ),
-    ];
-    report.goal("a dotted path reaches inside", faults.into_iter().flatten());
-    let faults = [
-        compare(
-            json!([{"id": 1, "x": 0}, {"id": 2, "x": 0}]),
-            &["id"],
-            "Project every item. A list with items missing would still look whole.",
-        ),
-        compare(
-            json!({"tags": [{"name": "bug", "x": 0}]}),
-            &["tags.name"],
-            "A path that meets a list goes on in each item.",
-        ),
-    ];
-    report.goal(
-        "a list is projected item by item",
-        faults.into_iter().flatten(),
-    );
+fn projects(yours: Project, record: Value, fields: &[&str], why: &str) -> Verdict {
+    let input = format!("project({record}, {fields:?})");
+    compare(
+        why,
+        &input,
+        || yours(&record, fields),
+        project(&record, fields),
+    )
 }
 
+#[rustfmt::skip]
+fn check_project(report: &mut Report, yours: Project) {
+    report.goal("part 1: a record keeps the named fields", [
+        projects(yours, json!({"id": 7, "etag": "x", "by": {"name": "bot"}}), &["id", "by"], "Keep each named member whole, and no other."),
+        projects(yours, json!({"id": 7}), &["id", "title"], "Ignore a field that is not there: a null would be a fact that you made up."),
+        projects(yours, json!({"state": "open", "state_reason": "x"}), &["state"], "A field names a whole key, not the start of one."),
+        projects(yours, json!({"state": "open", "state_reason": "x"}), &["state_reason"], "A key must be the whole field, not the start of one."),
+    ]);
+    report.goal("a dotted path reaches inside", [
+        projects(yours, json!({"by": {"name": "bot", "avatar": "x"}}), &["by.name"], "A dotted path keeps only that part of the inner object."),
+        projects(yours, json!({"a": {"x": 1, "y": {"z": 2, "w": 3}}}), &["a.x", "a.y.z"], "Several paths can go through one member, to any depth."),
+        projects(yours, json!({"by": {"id": 1}, "by_team": {"id": 2}}), &["by_team.id"], "A path's first part must be the whole key."),
+        projects(yours, json!({"by": {"id": 1}, "by_team": {"id": 2}}), &["by.id"], "A path's first part must be the whole key."),
+        projects(yours, json!({"by": {"id": 1, "x": 2}}), &["by.id", "by"], "A member that is named whole stays whole, even if a path also goes through it."),
+    ]);
+    report.goal("a list is projected item by item", [
+        projects(yours, json!([{"id": 1, "x": 0}, {"id": 2, "x": 0}]), &["id"], "Project every item. A list with items missing would still look whole."),
+        projects(yours, json!({"tags": [{"name": "bug", "x": 0}]}), &["tags.name"], "A path that meets a list goes on in each item."),
+    ]);
+}
+
+/// Tries a log of `length` healthy lines, with the `special` ones among them.
+fn cuts(
+    yours: CutLog,
+    length: usize,
+    special: &[(usize, &str)],
+    context: usize,
+    tail: usize,
+    why: &str,
+) -> Verdict {
+    let (mut lines, mut input) = (vec!["INFO ok"; length], format!("{length} lines"));
+    for &(at, line) in special {
+        lines[at] = line;
+        input += &format!(", \"{line}\" at {at}");
+    }
+    input += &format!(", context {context}, tail {tail}");
+    let kept = |cut: CutLog| indices(&cut(&lines, context, tail));
+    compare(why, &input, || kept(yours), kept(cut_log))
+}
+
+/// Indices as a list, with each long run written as a range.
+fn indices(indices: &[usize]) -> String {
+    let runs = indices.chunk_by(|a, b| a.wrapping_add(1) == *b);
+    let runs = runs.flat_map(|run| match run {
+        [first, _, _, _, .., last] => vec![format!("{first}..={last}")],
+        _ => run.iter().map(usize::to_string).collect(),
+    });
+    format!("[{}]", runs.collect::<Vec<_>>().join(", "))
+}
+
+#[rustfmt::skip]
 fn check_cut_log(report: &mut Report, yours: CutLog) {
-    let compare = |length: usize, special: &[(usize, &str)], context, tail, why: &str| {
-        let mut lines = vec!["INFO ok"; length];
-        special.iter().for_each(|&(at, line)| lines[at] = line);
-        let (got, wanted) = (yours(&lines, context, tail), cut_log(&lines, context, tail));
-        let special: String = special
-            .iter()
-            .map(|(at, line)| format!(", \"{line}\" at {at}"))
-            .collect();
-        (got != wanted).then(|| format!("{why}\n{length} lines{special}, context {context}, tail {tail}\ngave    {got:?}\nwanted  {wanted:?}"))
+    report.goal("part 2: a log keeps its tail", [
+        cuts(yours, 8, &[], 1, 3, "With no error, only the last lines stay."),
+    ]);
+    report.goal("and every error, wherever it is", [
+        cuts(yours, 9, &[(2, "ERROR lock timeout")], 0, 1, "The cause of a failure is often far from the end, under pages of clean-up."),
+        cuts(yours, 9, &[(1, "fatal: no ref"), (4, "3 tests Failed")], 0, 1, "Look for all three words, in any letter case, and keep every line that has one."),
+    ]);
+    report.goal("and the lines around each", [
+        cuts(yours, 12, &[(4, "ERROR")], 2, 1, "The lines on both sides of an error often say why it happened."),
+    ]);
+    report.goal("no line twice, and none past the ends", [
+        cuts(yours, 8, &[(4, "ERROR"), (5, "ERROR")], 1, 2, "Where ranges overlap, a line is still shown once, in order."),
+        cuts(yours, 6, &[(0, "ERROR"), (5, "ERROR")], 1, 0, "Context stops at both ends of the log."),
+        cuts(yours, 2, &[], 1, 5, "A log can be shorter than the tail."),
+        cuts(yours, 0, &[], 1, 5, "A log can be empty."),
+    ]);
+    report.later_goal("however many lines that is", [
+        cuts(yours, 3000, &[(700, "ERROR")], 600, 600, "Set no limit of your own on the lines that you keep: it would drop errors in silence. The stage has a budget, and marks what that leaves out."),
+    ]);
+}
+
+fn random_path(random: &mut Rng) -> String {
+    let keys: Vec<_> = (0..random.usize(1..4))
+        .map(|_| pick(random, &KEYS))
+        .collect();
+    keys.join(".")
+}
+
+/// An object, or a list of objects.
+fn random_record(random: &mut Rng, depth: usize) -> Value {
+    let object = |random: &mut Rng| -> Value {
+        let members = (0..random.usize(1..4)).map(|_| {
+            let value = if depth > 1 {
+                random_record(random, depth - 1)
+            } else {
+                pick(random, &[Some(1), Some(2), None]).into()
+            };
+            (pick(random, &KEYS), value)
+        });
+        members.collect()
     };
-    report.goal(
-        "part 2: a log keeps its tail",
-        compare(8, &[], 1, 3, "With no error, only the last lines stay."),
-    );
-    let faults = [
-        compare(
-            9,
-            &[(2, "ERROR lock timeout")],
-            0,
-            1,
-            "The cause of a failure is often far from the end, under pages of clean-up.",
-        ),
-        compare(
-            9,
-            &[(1, "fatal: no ref"), (4, "3 tests Failed")],
-            0,
-            1,
-            "Look for all three words, in any letter case, and keep every line that has one.",
-        ),
-    ];
-    report.goal(
-        "and every error, wherever it is",
-        faults.into_iter().flatten(),
-    );
-    report.goal(
-        "and the lines around each",
-        compare(
-            12,
-            &[(4, "ERROR")],
-            2,
-            1,
-            "The lines on both sides of an error often say why it happened.",
-        ),
-    );
-    let faults = [
-        compare(
-            8,
-            &[(4, "ERROR"), (5, "ERROR")],
-            1,
-            2,
-            "Where ranges overlap, a line is still shown once, in order.",
-        ),
-        compare(
-            6,
-            &[(0, "ERROR"), (5, "ERROR")],
-            1,
-            0,
-            "Context stops at both ends of the log.",
-        ),
-        compare(2, &[], 1, 5, "A log can be shorter than the tail."),
-        compare(0, &[], 1, 5, "A log can be empty."),
-    ];
-    report.goal(
-        "no line twice, and none past the ends",
-        faults.into_iter().flatten(),
-    );
+    match random.usize(..4) {
+        0 => (0..random.usize(..3)).map(|_| object(random)).collect(),
+        _ => object(random),
+    }
 }

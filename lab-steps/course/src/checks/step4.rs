@@ -1,5 +1,5 @@
+use std::ops::Range;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
-use std::time::Duration;
 
 use baseline::SYSTEM_PROMPT;
 use batch::{Batch, HINT, Job, Settings, run_batch};
@@ -10,6 +10,7 @@ use tool_model::{
 
 use super::{ALWAYS_ANSWERS, answer, row, storefront, toolkit};
 use crate::Report;
+use crate::trial::{Verdict, attempt_async, ensure, random_cases};
 
 const QUESTION: &str = "Look at pull requests 123 to 128 of acme/storefront.";
 
@@ -50,13 +51,10 @@ impl Toolbox for Watched {
             seen.most_running = seen.most_running.max(seen.running);
             seen.waits + 1
         };
-        // The first call of each batch is the slowest, so that calls end out of order.
-        for _ in 0..if call.arguments["pr_number"] == 123 {
-            4
-        } else {
-            1
-        } {
-            tokio::time::sleep(Duration::from_millis(2)).await;
+        // One call is slower than those after it, so that calls end out of order.
+        let is_slow = call.arguments["pr_number"] == 123;
+        for _ in 0..if is_slow { 16 } else { 4 } {
+            tokio::task::yield_now().await;
         }
         let outcome = self.toolkit.call(call).await;
         let mut seen = self.seen();
@@ -67,112 +65,213 @@ impl Toolbox for Watched {
     }
 }
 
-async fn watch(
-    run: &impl AsyncFn(Vec<Job<'_>>, usize) -> Vec<Outcome>,
-    calls: &[Call],
+/// One batch, as the server saw it run.
+#[derive(Clone)]
+struct Run {
+    calls: Vec<Call>,
     limit: usize,
-) -> (Vec<String>, Seen) {
-    let server = Arc::new(Watched {
-        toolkit: toolkit(),
-        seen: Mutex::default(),
-    });
-    let stage = Batch::new(server.clone(), Settings::default());
-    let outcomes = run(stage.jobs(calls.to_vec()).await, limit).await;
-    let seen = server.seen().clone();
-    (
-        outcomes
-            .iter()
-            .map(|outcome| outcome.text().into())
-            .collect(),
-        seen,
-    )
+    results: Vec<String>,
+    /// What the calls give when they are made one by one.
+    expected: Vec<String>,
+    seen: Seen,
+}
+
+impl Run {
+    async fn of(
+        run_batch: &impl AsyncFn(Vec<Job<'_>>, usize) -> Vec<Outcome>,
+        calls: &[Call],
+        limit: usize,
+    ) -> Result<Self, String> {
+        let server = Arc::new(Watched {
+            toolkit: toolkit(),
+            seen: Mutex::default(),
+        });
+        let stage = Batch::new(server.clone(), Settings::default());
+        let jobs = stage.jobs(calls.to_vec()).await;
+        let outcomes = attempt_async(&describe(calls, limit), async {
+            run_batch(jobs, limit).await
+        })
+        .await?;
+        let (in_turn, mut expected) = (toolkit(), Vec::new());
+        for call in calls {
+            expected.push(answer(&*in_turn, call).await);
+        }
+        Ok(Self {
+            calls: calls.to_vec(),
+            limit,
+            results: outcomes
+                .iter()
+                .map(|outcome| outcome.text().into())
+                .collect(),
+            expected,
+            seen: server.seen().clone(),
+        })
+    }
+
+    fn ensure(&self, holds: bool, why: impl FnOnce() -> String) -> Verdict {
+        ensure(holds, || {
+            format!("{}\ninput   {}", why(), describe(&self.calls, self.limit))
+        })
+    }
+
+    /// The moments from a call's beginning to its end.
+    fn span(&self, call: &Call) -> Option<Range<usize>> {
+        let moment = |began| (self.seen.moments.iter()).position(|m| *m == (call.text(), began));
+        Some(moment(true)?..moment(false)? + 1)
+    }
+
+    fn keeps_writes_in_turn(self) -> Verdict {
+        for (later, second) in self.calls.iter().enumerate() {
+            for (earlier, first) in self.calls[..later].iter().enumerate() {
+                let spans = self.span(first).zip(self.span(second));
+                let is_early = spans.is_some_and(|(first, second)| second.start < first.end);
+                self.ensure(!is_early || !is_write(first) && !is_write(second), || {
+                    format!(
+                        "Call {} ({}) began before call {} ({}) had ended. Around a write, order changes the answer: a list may or may not show the new issue.",
+                        later + 1, second.name, earlier + 1, first.name
+                    )
+                })?;
+            }
+        }
+        Ok(())
+    }
+
+    fn answers_in_order(self) -> Verdict {
+        let (calls, outcomes) = (self.calls.len(), self.results.len());
+        self.ensure(calls == outcomes, || {
+            format!("{calls} calls gave {outcomes} outcomes. The model needs one for each, even after a failure.")
+        })?;
+        self.ensure(self.results == self.expected, || {
+            "The outcomes are not those of the calls in order. A slow call still keeps its place."
+                .into()
+        })
+    }
+
+    fn keeps_to_the_limit(self) -> Verdict {
+        let (most, limit) = (self.seen.most_running, self.limit);
+        self.ensure(most <= limit, || {
+            format!("With a limit of {limit}, {most} ran at once. A real server would start to refuse them.")
+        })
+    }
+
+    fn uses_the_limit(self) -> Verdict {
+        let (most, limit) = (self.seen.most_running, self.limit);
+        let reads = self.calls.split(is_write).map(<[Call]>::len).max();
+        let possible = reads.unwrap_or_default().min(limit);
+        self.ensure(most >= possible, || {
+            format!("{possible} reads could have run at once, and the most that did was {most}. Collect their futures, and await them together.")
+        })
+    }
+
+    fn timeline(&self) -> String {
+        let lines = self.calls.iter().map(|call| {
+            let span = self.span(call).unwrap_or_default();
+            let (gap, bar) = ("  ".repeat(span.start), "██".repeat(span.len()));
+            format!("{:<5}  {:<16}  {gap}{bar}\n", kind(call), call.name)
+        });
+        lines.collect()
+    }
+}
+
+fn read(number: usize) -> Call {
+    storefront("get_pull_request", json!({"pr_number": number}))
+}
+
+fn write(number: usize) -> Call {
+    storefront("create_issue", json!({"title": format!("Issue {number}")}))
+}
+
+fn is_write(call: &Call) -> bool {
+    call.name == "create_issue"
+}
+
+fn kind(call: &Call) -> &'static str {
+    if is_write(call) { "write" } else { "read" }
+}
+
+fn describe(calls: &[Call], limit: usize) -> String {
+    let kinds: Vec<_> = calls.iter().map(kind).collect();
+    format!("jobs [{}], limit {limit}", kinds.join(", "))
 }
 
 /// Checks a `run_batch`.
 pub async fn step4(yours: impl AsyncFn(Vec<Job<'_>>, usize) -> Vec<Outcome>) -> Report {
-    let pull = |number: usize| storefront("get_pull_request", json!({"pr_number": number}));
-    let reads: Vec<_> = (123..=128).map(pull).collect();
-    let (results, seen) = watch(&yours, &reads, 16).await;
-    let (our_results, our_seen) = watch(&run_batch, &reads, 16).await;
+    let reads: Vec<_> = (123..=128).map(read).collect();
+    let only_reads = Run::of(&yours, &reads, 16).await;
+    let ours = Run::of(&run_batch, &reads, 16).await.expect(ALWAYS_ANSWERS);
     let mut table = Table::new(["", "requests", "tokens", "waits for the server"]);
-    for (label, results, batched, waits) in [
-        ("baseline", &our_results, false, reads.len()),
-        ("yours", &results, true, seen.waits),
-        ("ours", &our_results, true, our_seen.waits),
-    ] {
-        let cost = conversation_cost(&events(&reads, results, batched).await);
-        table.row(row(label, [cost.requests, cost.total(), waits]));
+    let cost = conversation_cost(&events(&reads, &ours.results, false).await);
+    table.row(row("baseline", [cost.requests, cost.total(), reads.len()]));
+    for (label, run) in [("yours", only_reads.as_ref().ok()), ("ours", Some(&ours))] {
+        let Some(run) = run else { continue };
+        let cost = conversation_cost(&events(&reads, &run.results, true).await);
+        table.row(row(label, [cost.requests, cost.total(), run.seen.waits]));
     }
     let caption = format!(
         "\"{QUESTION}\"\nSending the six calls together saves the tokens. Your code saves the waits."
     );
     let mut report = Report::new(4, caption, table);
 
-    let most = seen.most_running;
-    report.goal("reads run together", (most < reads.len()).then(|| {
-        format!("Of six reads with a limit of 16, the most that ran at once was {most}. Collect their futures, and await them together.")
-    }));
-
-    let write = |title| storefront("create_issue", json!({"title": title}));
-    let mixed = [
-        pull(123),
-        pull(999),
-        write("First"),
-        write("Second"),
-        storefront("list_issues", json!({})),
-        pull(124),
-    ];
-    let (mixed_results, mixed_seen) = watch(&yours, &mixed, 16).await;
-    let moment = |call: &Call, began| {
-        mixed_seen
-            .moments
-            .iter()
-            .position(|moment| *moment == (call.text(), began))
-    };
-    let pairs = (0..mixed.len()).flat_map(|later| (0..later).map(move |earlier| (earlier, later)));
-    let mut pairs = pairs.filter(|&(earlier, later)| {
-        [earlier, later]
-            .iter()
-            .any(|&at| mixed[at].name == "create_issue")
-    });
-    let out_of_turn = pairs.find(|&(earlier, later)| {
-        moment(&mixed[later], true)
-            .is_some_and(|began| Some(began) < moment(&mixed[earlier], false))
-    });
-    report.goal("a write runs alone, in its turn", out_of_turn.map(|(earlier, later)| {
-        format!(
-            "Call {} ({}) began before call {} ({}) had ended. Around a write, order changes the answer: a list may or may not show the new issue.",
-            later + 1, mixed[later].name, earlier + 1, mixed[earlier].name
-        )
-    }));
-
-    let (in_turn, mut expected) = (toolkit(), Vec::new());
-    for call in &mixed {
-        expected.push(answer(&*in_turn, call).await);
+    let list = storefront("list_issues", json!({}));
+    let mixed = [read(123), read(999), write(1), write(2), list, read(124)];
+    let mixed = Run::of(&yours, &mixed, 16).await;
+    if let Ok(run) = &mixed {
+        let caption = "When your code ran each call of another batch, from left to right";
+        report.sample(caption, run.timeline());
     }
-    let faults = [(&results, &our_results), (&mixed_results, &expected)].map(|(got, wanted)| match got.len() == wanted.len() {
-        false => Some(format!("Six calls gave {} outcomes. The model needs one for each, even after a failure.", got.len())),
-        true => (got != wanted).then(|| "The outcomes are not those of the calls in order. A slow call still keeps its place.".into()),
-    });
+    report.goal(
+        "reads run together",
+        [only_reads.clone().and_then(Run::uses_the_limit)],
+    );
+    report.goal(
+        "a write runs alone, in its turn",
+        [mixed.clone().and_then(Run::keeps_writes_in_turn)],
+    );
     report.goal(
         "every call gets its own outcome, in order",
-        faults.into_iter().flatten(),
+        [only_reads, mixed.clone()].map(|run| run?.answers_in_order()),
     );
-
-    let waits = mixed_seen.waits;
-    report.goal(
-        "reads on each side of a write still run together",
-        (waits > 4).then(|| {
-            format!("Two reads, two writes and two reads took {waits} waits, and can take 4.")
-        }),
-    );
-
-    let mut faults = Vec::new();
-    for limit in [2, 5] {
-        let most = watch(&yours, &reads, limit).await.1.most_running;
-        faults.extend((most > limit).then(|| format!("With a limit of {limit}, {most} ran at once. A real server would start to refuse them.")));
+    let waits = mixed.and_then(|run| {
+        let waits = run.seen.waits;
+        run.ensure(waits <= 4, || {
+            format!("This batch took {waits} waits, and can take 4.")
+        })
+    });
+    report.goal("reads on each side of a write still run together", [waits]);
+    let mut cases = Vec::new();
+    for limit in [2, 5, 1] {
+        cases.push(
+            Run::of(&yours, &reads, limit)
+                .await
+                .and_then(Run::keeps_to_the_limit),
+        );
     }
-    report.goal("no more than `limit` run at once", faults);
+    report.goal("no more than `limit` run at once", cases);
+
+    let batches = random_cases(10, |random, size| {
+        let numbers = 122..121 + size;
+        let calls = numbers.map(|n| {
+            if random.usize(..4) == 0 {
+                write(n)
+            } else {
+                read(n)
+            }
+        });
+        (calls.collect::<Vec<_>>(), random.usize(1..8))
+    });
+    let mut cases = Vec::new();
+    // A batch makes real calls, so a sample of the cases keeps the check quick.
+    for (calls, limit) in batches.step_by(5).filter(|_| report.is_done()) {
+        let run = Run::of(&yours, &calls, limit).await;
+        let checks = [
+            Run::keeps_writes_in_turn,
+            Run::answers_in_order,
+            Run::keeps_to_the_limit,
+            Run::uses_the_limit,
+        ];
+        cases.extend(checks.map(|check| run.clone().and_then(check)));
+    }
+    report.random_goal(cases);
     report
 }
 

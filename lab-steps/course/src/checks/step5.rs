@@ -1,9 +1,11 @@
+use fastrand::Rng;
 use stack::{Stage, play_workday, toolkit_settings};
 use tool_model::Event::{self, Request, Result, Text, Tools};
-use tool_model::{Cost, Table, conversation_cost, saved_percent};
+use tool_model::{Cost, Table, conversation_cost, grouped, saved_percent};
 
-use super::{ALWAYS_ANSWERS, row, toolkit};
+use super::{ALWAYS_ANSWERS, cell, toolkit};
 use crate::Report;
+use crate::trial::{Verdict, attempt, compare, random_cases};
 
 /// A goal, a conversation that tries it, and the reason for the right answer.
 #[rustfmt::skip]
@@ -15,47 +17,64 @@ const CASES: [(&str, &[Event], &str); 5] = [
     ("what follows the last request is free", &[Text(10), Request, Text(99)], "The final answer is never sent back, so it is not input."),
 ];
 
+type ConversationCost = fn(&[Event]) -> Cost;
+
 /// Checks a `conversation_cost`.
-pub async fn step5(yours: fn(&[Event]) -> Cost) -> Report {
-    let mut table = Table::new(["stages", "yours", "ours", "saved"]);
-    let (settings, mut baseline, mut faults) = (toolkit_settings(), None, Vec::new());
+pub async fn step5(yours: ConversationCost) -> Report {
+    let mut table = Table::new([
+        "our stages",
+        "your count",
+        "our count",
+        "saved, by your count",
+    ]);
+    let (settings, mut baseline, mut days) = (toolkit_settings(), None, Vec::new());
     for count in 0..=Stage::ALL.len() {
         let stages = &Stage::ALL[..count];
-        let events = play_workday(toolkit(), &settings, stages)
-            .await
-            .expect(ALWAYS_ANSWERS)
-            .events;
-        let (got, wanted) = (yours(&events), conversation_cost(&events));
-        let saved = saved_percent(*baseline.get_or_insert(wanted.total()), wanted.total());
+        let day = play_workday(toolkit(), &settings, stages).await;
+        let events = day.expect(ALWAYS_ANSWERS).events;
         let label = stages
             .last()
             .map_or("baseline".into(), |stage| format!("+ {stage}"));
-        table.row(row(&label, [got.total(), wanted.total()]).chain([format!("{saved:.1}%")]));
-        faults.extend(compare(
-            got,
-            wanted,
-            &format!("On the row \"{label}\", which has {} events:", events.len()),
+        let input = format!("the {} events of the row \"{label}\"", events.len());
+        let got = attempt(&input, || yours(&events).total());
+        let total = *got.as_ref().unwrap_or(&0);
+        let saved = saved_percent(*baseline.get_or_insert(total), total);
+        let wanted = grouped(conversation_cost(&events).total());
+        table.row([label, cell(got), wanted, format!("{saved:.1}%")]);
+        days.push(check(
+            yours,
+            &events,
+            &input,
+            "Every event counts, however many there are.",
         ));
     }
-    let mut report = Report::new(
-        5,
-        "Input tokens of a scripted working day, as each stage is added",
-        table,
-    );
+    let caption = "Input tokens of a scripted working day, as each stage is added.\n\
+        These stages run our code. `just capstone` plays the same day through yours.";
+    let mut report = Report::new(5, caption, table);
     for (goal, events, why) in CASES {
-        report.goal(
-            goal,
-            compare(
-                yours(events),
-                conversation_cost(events),
-                &format!("{why}\n{events:?}"),
-            ),
-        );
+        report.goal(goal, [check(yours, events, &format!("{events:?}"), why)]);
     }
-    report.goal("the whole working day adds up", faults);
+    report.later_goal("the whole working day adds up", days);
+    report.random_goal(random_cases(12, |random, size| {
+        let events = random_events(random, size, 100);
+        let why = "Each request pays for the latest tools and all the history before it.";
+        check(yours, &events, &format!("{events:?}"), why)
+    }));
     report
 }
 
-fn compare(got: Cost, wanted: Cost, why: &str) -> Option<String> {
-    (got != wanted).then(|| format!("{why}\ngave    {got:?}\nwanted  {wanted:?}"))
+fn check(yours: ConversationCost, events: &[Event], input: &str, why: &str) -> Verdict {
+    let cost = |total: ConversationCost| format!("{:?}", total(events));
+    compare(why, input, || cost(yours), cost(conversation_cost))
+}
+
+/// `count` events, of fewer than `most_tokens` each.
+pub(super) fn random_events(random: &mut Rng, count: usize, most_tokens: usize) -> Vec<Event> {
+    let event = |_| match (random.usize(..7), random.usize(..most_tokens)) {
+        (0, tokens) => Tools(tokens),
+        (1 | 2, tokens) => Text(tokens),
+        (3, tokens) => Result(tokens),
+        _ => Request,
+    };
+    (0..count).map(event).collect()
 }
