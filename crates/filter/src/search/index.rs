@@ -8,6 +8,7 @@ use std::collections::HashSet;
 
 use tool_model::Tool;
 
+use super::signature;
 use crate::rules::rules_of;
 
 /// A longer rule costs more on every request than the one request that would show it when needed.
@@ -16,8 +17,9 @@ const LONGEST_RULE: usize = 320;
 /// How much each line says, from the most to the least.
 #[derive(Clone, Copy, PartialEq, PartialOrd)]
 enum Detail {
+    OptionalParameters,
     Rules,
-    Parameters,
+    RequiredParameters,
     Names,
 }
 
@@ -27,34 +29,39 @@ pub(crate) struct Index {
     pub(super) reads: String,
     /// The lines of the others, which `call_tool` lists.
     pub(super) writes: String,
-    /// Whether the lines give the required parameters.
-    pub(super) has_parameters: bool,
+    /// What the model is told about the lines.
+    pub(super) legend: &'static str,
     with_rules: HashSet<String>,
 }
 
 impl Index {
     /// The fullest index of `tools` that fits in `max_bytes`, if their names alone do.
     pub(crate) fn new(tools: &[&Tool], max_bytes: usize) -> Option<Self> {
-        let details = [Detail::Rules, Detail::Parameters, Detail::Names];
-        (details.into_iter()).find_map(|detail| Self::within(tools, detail, max_bytes))
+        // Most calls need no optional parameter, so those are named only while that is cheap.
+        let details = [
+            (Detail::OptionalParameters, max_bytes / 3),
+            (Detail::Rules, max_bytes),
+            (Detail::RequiredParameters, max_bytes),
+            (Detail::Names, max_bytes),
+        ];
+        (details.into_iter()).find_map(|(detail, room)| Self::within(tools, detail, room))
     }
 
     fn within(tools: &[&Tool], detail: Detail, max_bytes: usize) -> Option<Self> {
         let mut index = Self {
-            has_parameters: detail <= Detail::Parameters,
+            legend: match detail {
+                Detail::Rules | Detail::RequiredParameters => ", shown with required arguments",
+                Detail::OptionalParameters | Detail::Names => "",
+            },
             ..Self::default()
         };
         for tool in tools {
-            let mut line = tool.name.clone();
-            if index.has_parameters {
-                let required = tool.input_schema["required"]
-                    .as_array()
-                    .into_iter()
-                    .flatten();
-                let required: Vec<_> = required.filter_map(|name| name.as_str()).collect();
-                line += &format!("({})", required.join(", "));
-            }
-            if detail == Detail::Rules
+            let mut line = match detail {
+                Detail::OptionalParameters => signature::outline(tool),
+                Detail::Rules | Detail::RequiredParameters => required_only(tool),
+                Detail::Names => tool.name.clone(),
+            };
+            if detail <= Detail::Rules
                 && let Some(rules) = rules_of(tool).filter(|rules| rules.len() <= LONGEST_RULE)
             {
                 line += &format!(" {rules}");
@@ -78,4 +85,13 @@ impl Index {
     pub(crate) fn shows_rules_of(&self, name: &str) -> bool {
         self.with_rules.contains(name)
     }
+}
+
+fn required_only(tool: &Tool) -> String {
+    let required = tool.input_schema["required"]
+        .as_array()
+        .into_iter()
+        .flatten();
+    let required: Vec<_> = required.filter_map(|name| name.as_str()).collect();
+    format!("{}({})", tool.name, required.join(", "))
 }

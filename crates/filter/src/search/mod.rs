@@ -64,11 +64,6 @@ impl OwnNames {
                 relay(&self.read, &reads, Role::CallReadOnly),
             ];
         };
-        let shown = if index.has_parameters {
-            ", shown with required arguments"
-        } else {
-            ""
-        };
         let mut tools = vec![find("Get tools' full definitions, by names or by task.")];
         for (name, lines, role) in [
             (&self.call, &index.writes, Role::CallTool),
@@ -77,7 +72,7 @@ impl OwnNames {
             if !lines.is_empty() {
                 tools.push(relay(
                     name,
-                    &format!("Run one of these{shown}:{lines}"),
+                    &format!("Run one of these{}:{lines}", index.legend),
                     role,
                 ));
             }

@@ -49,12 +49,14 @@ fn refund() -> Call {
 #[tokio::test]
 async fn the_index_says_less_as_its_room_shrinks() {
     let with_rule = format!("refund_order(id) {RULE}");
+    let with_all = format!("refund_order(id, why?) {RULE}");
     for (room, writes, reads) in [
         (
-            200,
-            &[&*with_rule, "tag_order(id)"][..],
-            &["get_order(id)"][..],
+            600,
+            &[&*with_all, "tag_order(id, why?)"][..],
+            &["get_order(id, why?)"][..],
         ),
+        (200, &[&*with_rule, "tag_order(id)"], &["get_order(id)"]),
         (
             50,
             &["refund_order(id)", "tag_order(id)"],

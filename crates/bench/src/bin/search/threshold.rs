@@ -1,67 +1,58 @@
-//! The size of catalog from which searching costs less than listing.
+//! The sizes of catalog at which a list, an index and a search each cost least.
 //!
-//! Each recorded session is replayed both ways, with a catalog made to measure: the tools that it
+//! Each recorded session is replayed every way, with a catalog made to measure: the tools that it
 //! called, then the rest of their servers' tools, then other servers', up to the size.
 
-use std::sync::Arc;
-
 use anyhow::Result;
+use compress::compress_tools;
 use filter::Mode;
-use stack::{Connected, Replayed, Session, Settings, Stack, Stage, replay};
-use tool_model::{
-    FixedToolbox, Table, Tool, Toolbox, Tools, definitions_json, grouped, saved_percent,
-};
+use stack::{Connected, Replay, Replayed, Session, Settings, Stage};
+use tool_model::{ClientProfile, Table, Tool, Tools, definitions_json, grouped};
 
-const SIZES: [usize; 7] = [2_000, 4_000, 8_000, 10_000, 12_000, 16_000, 32_000];
+const SIZES: [usize; 8] = [
+    2_000, 4_000, 8_000, 12_000, 32_000, 64_000, 128_000, 400_000,
+];
+/// With no room for an index, `auto` searches.
+const INDEX_SIZES: [usize; 5] = [24_000, 12_000, 6_000, 3_000, 0];
+/// About what the clients that we know put in every request.
+const OWN_PROMPT: usize = 8_000;
 
 pub(crate) async fn run() -> Result<()> {
     let sessions = crate::sessions()?;
     // The filter measures definitions as they reach it, which is compressed.
-    let catalog = Arc::new(FixedToolbox::catalog(crate::catalog(
-        "sessions/tools.json",
-    )?));
-    let compressed = Stack::with_stages(catalog, &Settings::default(), &[Stage::Compress]);
-    let compressed = compressed.list().await?;
+    let compressed = compress_tools(&crate::catalog("sessions/tools.json")?, &Default::default());
 
-    let header = [
-        "bytes",
-        "sessions",
-        "listed",
-        "searched",
-        "saved",
-        "sessions cheaper",
-        "saved with a cache",
-    ];
-    let mut table = Table::new(header);
+    let header = ["bytes", "sessions", "requests, listed"].map(String::from);
+    let ways = INDEX_SIZES.map(|room| format!("index up to {}", grouped(room)));
+    let mut table = Table::new(header.into_iter().chain(ways));
     for size in SIZES {
-        let (mut listed, mut searched) = (Replayed::default(), Replayed::default());
-        let (mut count, mut cheaper) = (0, 0);
+        let (mut listed, mut hidden) = (
+            Replayed::default(),
+            INDEX_SIZES.map(|_| Replayed::default()),
+        );
+        let mut count = 0;
         for session in &sessions {
             let Some(tools) = catalog_of_size(session, &compressed, size) else {
                 continue;
             };
-            let all = cost(session, &tools, Mode::All).await?;
-            let search = cost(session, &tools, Mode::Search).await?;
-            (listed, searched) = (listed + all, searched + search);
             count += 1;
-            cheaper += usize::from(search.cost.total() < all.cost.total());
+            listed = listed + cost(session, &tools, Mode::All, 0).await?;
+            for (sum, room) in hidden.iter_mut().zip(INDEX_SIZES) {
+                *sum = *sum + cost(session, &tools, Mode::Auto, room).await?;
+            }
         }
-        let (before, after) = (listed.cost.total(), searched.cost.total());
-        table.row([
-            grouped(size),
-            grouped(count),
-            grouped(before),
-            grouped(after),
-            format!("{:.0}%", saved_percent(before, after)),
-            grouped(cheaper),
-            format!("{:.0}%", 100.0 * (1.0 - price(&searched) / price(&listed))),
-        ]);
+        let against_listed = hidden.map(|hidden| {
+            let bill = hidden.billed.units() / listed.billed.units();
+            format!("{bill:.2} ({})", hidden.cost.requests)
+        });
+        let row = [size, count, listed.cost.requests].map(grouped);
+        table.row(row.into_iter().chain(against_listed));
     }
-    let threshold = grouped(filter::Settings::default().search_above_bytes);
     println!(
-        "Input tokens of the recorded sessions by size of catalog (scripted replay)\n\n{table}"
+        "The bill as a ratio to listing every tool, and (requests), by size of catalog\n\
+         (scripted replay, with a client's prompt of {} tokens)\n\n{table}",
+        grouped(OWN_PROMPT)
     );
-    println!("`auto` searches above {threshold} bytes.");
     Ok(())
 }
 
@@ -87,21 +78,21 @@ fn catalog_of_size(session: &Session, compressed: &[Tool], size: usize) -> Optio
     }
     // Back in the catalog's order, so that no tie is broken in favour of the right tool.
     chosen.sort_by_key(|&(at, _)| at);
-    Some(
-        chosen
-            .iter()
-            .map(|(_, tool)| tool.original().clone())
-            .collect(),
-    )
+    Some(chosen.iter().map(|&(_, tool)| tool.clone()).collect())
 }
 
-async fn cost(session: &Session, tools: &Tools, mode: Mode) -> Result<Replayed> {
+async fn cost(
+    session: &Session,
+    tools: &Tools,
+    mode: Mode,
+    index_max_bytes: usize,
+) -> Result<Replayed> {
     let mut settings = Settings::default();
-    settings.filter.mode = mode;
-    Ok(replay(session, tools, Connected::All, &settings, &Stage::ALL).await?)
-}
-
-/// Output at five times the price of input, cache reads at a tenth and writes at a quarter more.
-fn price(replayed: &Replayed) -> f64 {
-    replayed.billed.dollars(1.0, 5.0, 0.1, 1.25).1
+    (settings.filter.mode, settings.filter.search_above_bytes) = (mode, 0);
+    settings.filter.index_max_bytes = index_max_bytes;
+    let mut client = ClientProfile::default();
+    client.own_prompt = OWN_PROMPT;
+    let stages = [Stage::Filter, Stage::Trim];
+    let replay = Replay::new(tools, Connected::All, &settings, &stages, &client).await?;
+    Ok(replay.session(session).await?)
 }
