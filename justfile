@@ -75,22 +75,27 @@ peers:
     python3 -m venv target/peers
     target/peers/bin/pip install --requirement crates/bench/peers.txt
 
-# Build a release archive with completions and man pages, in target/dist
+# Install the clients that `just bench clients` runs, at pinned versions (needs Node 22)
+[group('maintain')]
+real-clients:
+    npm ci --prefix crates/bench/clients
+
+# Build an archive, a wheel and npm tarballs in target/dist (needs Python)
 [group('maintain')]
 dist:
-    #!/usr/bin/env sh
-    set -eu
     cargo build --release --locked --package mcp-whittle
-    target="${CARGO_TARGET_DIR:-target}"
-    program="$target/release/mcp-whittle{{ if os() == "windows" { ".exe" } else { "" } }}"
-    name="$("$program" --version | tr ' ' -)-$(rustc --print host-tuple)"
-    folder="$target/dist/$name"
-    rm -rf "$folder"
-    mkdir -p "$folder"
-    cp -R "$program" README.md LICENSE-APACHE LICENSE-MIT docs "$folder"
-    "$program" generate "$folder"
-    tar -czf "$folder.tar.gz" -C "$target/dist" "$name"
-    echo "$folder.tar.gz"
+    {{ if os() == "windows" { "python" } else { "python3" } }} crates/mcp-whittle/packaging/package.py \
+        {{ quote(target) }}/release/mcp-whittle{{ if os() == "windows" { ".exe" } else { "" } }} {{ quote(target) }}/dist
+
+# Install the wheel and the npm packages offline, and trim a result in Claude Code (needs Linux and Node 22)
+[group('maintain')]
+check-dist:
+    .ci/packages
+
+# Check that the released command compiles against today's libraries
+[group('maintain')]
+released:
+    .ci/released
 
 # Type-check the command for Windows (needs micromamba)
 [group('maintain')]
