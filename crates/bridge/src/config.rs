@@ -133,7 +133,9 @@ fn read(
 ) -> Result<(Vec<ServerSpec>, ToolLists), ConfigError> {
     let text = text.trim_start_matches('\u{feff}');
     let json = dialect::toml_as_json(text, path)?;
-    let Some(JsonValue::Object(root)) = parse_json(json.as_deref().unwrap_or(text))? else {
+    // Claude Code keeps its history in the same file.
+    let json = json.unwrap_or_else(|| crate::without_lone_surrogates(text));
+    let Some(JsonValue::Object(root)) = parse_json(&json)? else {
         return Err(ConfigError::NoServers);
     };
     let dialect = Dialect::of(&root, path);

@@ -42,9 +42,9 @@ enum Response {
 /// What to print for Claude Code's `event`, or none to leave the result as it is.
 ///
 /// It blocks, so call it outside any async task. Without `settings`, the defaults hold.
-pub fn hook(event: &[u8], settings: Option<&Settings>) -> Option<String> {
+pub fn hook(event: &str, settings: Option<&Settings>) -> Option<String> {
     let started = Instant::now();
-    let event: Event = serde_json::from_slice(event).ok()?;
+    let event: Event = serde_json::from_str(&bridge::without_lone_surrogates(event)).ok()?;
     // A page that the model has asked for is never cut again.
     if !event.tool_name.starts_with("mcp__") || event.tool_name.ends_with("__read_more") {
         return None;

@@ -6,7 +6,7 @@ use std::path::Path;
 
 use serde_json::Value;
 
-use crate::setup::items;
+use crate::syntax::items;
 
 /// A transcript grows for hours, and only its end is read.
 const TAIL_BYTES: u64 = 2 << 20;

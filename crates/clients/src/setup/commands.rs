@@ -22,7 +22,9 @@ impl Commands {
         let (client_name, name) = (client.to_string(), name.trim_start_matches('-'));
         let mut words = vec!["proxy", "--client", &client_name, "--entry", name];
         words.extend(["--metrics", &self.metrics]);
-        if !crate::rules::are_all_in_files(client) {
+        // Behind `call_tool`, a tool would be out of reach of a switch that we cannot read.
+        let profile = client.profile();
+        if profile.defers_tools || profile.has_hidden_switches {
             words.extend(["--tools", "all"]);
         }
         self.line(&words)

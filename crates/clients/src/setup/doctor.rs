@@ -8,11 +8,11 @@ use futures::future::join_all;
 use serde_json::Value;
 use tool_model::{Toolbox, printable};
 
-use super::edit::items;
 use super::entry::{self, Kind, entries, list_key};
 use super::file::ConfigFile;
 use super::{Setup, has_ours, hook, servers};
 use crate::Client;
+use crate::syntax::items;
 
 /// One thing that was checked. It prints as a line or a few, which hold no secret.
 #[derive(Debug)]
@@ -144,14 +144,21 @@ async fn check_servers(
                 let text = format!("`{name}` starts an mcp-whittle that has gone: {install}");
                 return Level::Fault.says(text);
             }
-            Transport::Http { .. } if bridge::auth::sign_in_command(&spec).await.is_some() => {
-                let text = format!("`{name}` was not checked, since the client signs in to it");
-                return Level::Note.says(text);
-            }
             _ => {}
         }
-        let could_be_ours =
-            client != Client::ClaudeCode && !is_ours && servers::obstacle(client, entry).is_none();
+        let could_be_ours = client != Client::ClaudeCode
+            && !is_ours
+            && servers::obstacle(client, &file.value, entry).is_none();
+        if let Some(login) = bridge::auth::sign_in_command(&spec).await {
+            let then = if could_be_ours {
+                format!("To have it trimmed, run `{login}` and then {install}")
+            } else {
+                format!("To have it checked, run `{login}`")
+            };
+            return Level::Note.says(format!(
+                "`{name}` needs a sign-in that only the client has. {then}"
+            ));
+        }
         match count_tools(spec, timeout).await {
             Err(why) => Level::Fault.says(why),
             Ok(_) if could_be_ours => {
@@ -165,10 +172,14 @@ async fn check_servers(
 }
 
 async fn count_tools(spec: ServerSpec, timeout: Duration) -> Result<usize, String> {
+    let name = spec.name.clone();
     let servers = Servers::start(vec![spec], timeout);
     let tools = servers.list().await;
     servers.stop().await;
-    tools
-        .map(|tools| tools.len())
-        .map_err(|why| why.to_string())
+    let tools = tools.map_err(|why| why.to_string())?;
+    // A proxy that lacks a sign-in starts all the same, and lists one tool that says so.
+    match tools.iter().find_map(bridge::auth::sign_in_advice) {
+        Some(advice) => Err(format!("`{name}`: {advice}")),
+        None => Ok(tools.len()),
+    }
 }

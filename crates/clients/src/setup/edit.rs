@@ -2,6 +2,8 @@
 
 use serde_json::{Value, json};
 
+use crate::syntax::items;
+
 /// A config's data while it is being changed.
 pub(super) struct Edit {
     pub(super) value: Value,
@@ -99,9 +101,4 @@ pub(super) fn at<'a>(value: &'a Value, path: &[&str]) -> &'a Value {
 
 pub(super) fn at_mut<'a>(value: &'a mut Value, path: &[&str]) -> Option<&'a mut Value> {
     path.iter().try_fold(value, |value, key| value.get_mut(key))
-}
-
-/// The items of a list. Any other value has none.
-pub(crate) fn items(value: &Value) -> &[Value] {
-    value.as_array().map_or(&[], Vec::as_slice)
 }

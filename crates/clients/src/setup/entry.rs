@@ -5,9 +5,8 @@
 
 use serde_json::{Value, json};
 
-use super::edit::items;
-use super::syntax::Object;
 use crate::Client;
+use crate::syntax::{Object, items};
 
 /// The command of the server that answers `read_more`.
 pub(super) const READER_COMMAND: &str = "serve-read-more";

@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use serde_json::Value;
 
 use super::SetupError;
-use super::syntax::Syntax;
+use crate::syntax::Syntax;
 
 /// `~/.claude.json` keeps a history, and can reach tens of mebibytes.
 const MAX_BYTES: u64 = 256 << 20;

@@ -1,10 +1,11 @@
-//! The changes to Claude Code's settings: the hook, and leave to call `read_more`.
+//! The changes to Claude Code's settings: the hook, and a rule that allows `read_more`.
 
 use serde_json::{Value, json};
 
 use super::commands::{Commands, shell_line};
-use super::edit::{Edit, at, at_mut, items};
+use super::edit::{Edit, at, at_mut};
 use super::servers::READER_NAMES;
+use crate::syntax::items;
 
 const HOOKS: [&str; 2] = ["hooks", "PostToolUse"];
 const ALLOWED: [&str; 2] = ["permissions", "allow"];
@@ -24,6 +25,15 @@ pub(super) fn command_in(settings: &Value) -> Option<&str> {
     let groups = items(at(settings, &HOOKS)).iter();
     let mut hooks = groups.flat_map(|group| items(&group["hooks"]));
     hooks.find(|hook| is_ours(hook))?["command"].as_str()
+}
+
+/// Whether a hook of the user's own runs on MCP results too.
+pub(super) fn has_rival(settings: &Value) -> bool {
+    items(at(settings, &HOOKS)).iter().any(|group| {
+        let matcher = group["matcher"].as_str().unwrap_or_default();
+        (["", "*", ".*"].contains(&matcher) || matcher.contains("mcp"))
+            && !items(&group["hooks"]).iter().all(is_ours)
+    })
 }
 
 /// The name that Claude Code gives to `read_more`.

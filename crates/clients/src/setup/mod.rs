@@ -15,7 +15,6 @@ mod file;
 mod hook;
 mod program;
 mod servers;
-pub(crate) mod syntax;
 
 use std::path::{Path, PathBuf};
 use std::{fmt, fs, io};
@@ -27,7 +26,6 @@ use crate::{Client, places};
 use commands::{Commands, path_text};
 pub use doctor::Finding;
 use edit::Edit;
-pub(crate) use edit::items;
 use file::{ConfigFile, Rewrite};
 use program::Program;
 
@@ -110,13 +108,10 @@ impl Setup {
         } else {
             self.install_proxies(client).await?
         };
-        changes.copy = Some(self.program.clone())
-            .filter(|program| self.will_be_in(client, &changes) && program.needs_copy());
+        if (!changes.files.is_empty() || self.is_installed(client)) && self.program.needs_copy() {
+            changes.copy = Some(self.program.clone());
+        }
         Ok(changes)
-    }
-
-    fn will_be_in(&self, client: Client, changes: &Changes) -> bool {
-        !changes.files.is_empty() || self.is_installed(client)
     }
 
     fn install_hook(&self) -> Result<Changes, SetupError> {
@@ -130,6 +125,11 @@ impl Setup {
             hook::add(&mut settings_edit, &reader, &self.commands)
                 .map_err(unreadable(&settings))?;
             changes.put_in(client, file, edit)?;
+        }
+        if hook::has_rival(&settings.value) {
+            let note = "you have a hook of your own on these results. If it replaces them, as to \
+                        hide secrets, do not add ours: each sees the original, and only one wins";
+            changes.notes.push(note.into());
         }
         // The hook comes last, so that no result is cut before it can be read back.
         changes.put_in(client, settings, settings_edit)?;

@@ -8,9 +8,10 @@ use futures::future::join_all;
 use serde_json::Value;
 
 use super::commands::{Commands, shell_line};
-use super::edit::{Edit, at, items};
+use super::edit::{Edit, at};
 use super::entry::{self, Kind, entries, list_key};
 use crate::Client;
+use crate::syntax::items;
 
 /// The name of the server that we add. The second is for a user who has given the first to another.
 pub(super) const READER_NAMES: [&str; 2] = ["whittle", "whittle-results"];
@@ -37,16 +38,18 @@ pub(super) fn is_switched_off(config: &Value, name: &str, entry: &Value) -> bool
 }
 
 /// Why the proxy cannot stand in front of an entry, if that shows without connecting.
-pub(super) fn obstacle(client: Client, entry: &Value) -> Option<&'static str> {
+pub(super) fn obstacle(client: Client, config: &Value, entry: &Value) -> Option<&'static str> {
     let is_quoted_line = |line: &str| line.contains(' ') && line.contains(['"', '\'']);
+    let sandbox = &config["tools"]["sandbox"];
+    let is_all_in_sandbox = *sandbox == true || sandbox.is_string() || sandbox["enabled"] == true;
     match entry::kind(entry) {
         Kind::WrappedByHand => Some("you have put the proxy in front of it yourself"),
         Kind::Other => Some("it has neither a command nor an address"),
         Kind::Remote if !entry::is_plain_remote(client, entry) => {
             Some("only the client can connect to it as its entry asks")
         }
-        Kind::Local if entry["sandboxEnabled"] == true => {
-            Some("its sandbox would keep the proxy from storing results")
+        Kind::Local | Kind::Remote if is_all_in_sandbox || entry["sandboxEnabled"] == true => {
+            Some("it starts in a sandbox, where the proxy could not run or store results")
         }
         Kind::Local
             if entry["environment_id"]
@@ -71,7 +74,7 @@ pub(super) async fn wrap_all(
 ) -> Vec<String> {
     let config = &edit.value.clone();
     let in_use = entries(client, config).filter(|(name, e)| !is_switched_off(config, name, e));
-    let examine = async |(name, entry)| match obstacle(client, entry) {
+    let examine = async |(name, entry)| match obstacle(client, config, entry) {
         None if entry::kind(entry) == Kind::Remote => (name, connect(config, path, name).await),
         obstacle => (name, obstacle.map_or(Ok(()), |why| Err(why.to_owned()))),
     };

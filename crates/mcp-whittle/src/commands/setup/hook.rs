@@ -56,10 +56,10 @@ pub(super) async fn hook(args: HookArgs, settings: Settings) -> Result<()> {
 }
 
 fn answer_event(settings: Option<&stack::Settings>) {
-    let mut event = Vec::new();
+    let mut event = String::new();
     if stdin()
         .take(MAX_EVENT_BYTES)
-        .read_to_end(&mut event)
+        .read_to_string(&mut event)
         .is_ok()
         && let Some(answer) = clients::hook(&event, settings)
     {

@@ -57,8 +57,11 @@ pub(super) async fn install(args: InstallArgs, settings: Settings) -> Result<()>
             "no MCP client was found: name one, as in `install claude-code`",
         ));
     }
-    let mut round = Round::new(args.dry_run, args.yes);
+    let (mut round, filter) = (Round::new(args.dry_run, args.yes), &settings.stack.filter);
     for client in clients {
+        if client.profile().hook && (filter.allow.is_some() || !filter.deny.is_empty()) {
+            tracing::warn!("a hook cannot apply `allow` or `deny`: use {client}'s own permissions");
+        }
         round.offer(client, setup.install(client).await)?;
     }
     if round.has_changed {

@@ -1,10 +1,11 @@
 //! A config's text as data, and a change to that data as the smallest change to the text.
 //!
-//! The rest of `setup` edits plain JSON values. [`Syntax::patch`] then touches only what differs,
+//! `setup` edits plain JSON values. [`Syntax::patch`] then touches only what differs,
 //! so comments, order and layout stay as the user had them.
 
 use std::path::Path;
 
+use bridge::without_lone_surrogates;
 use jsonc_parser::ParseOptions;
 use jsonc_parser::cst::{CstArray, CstInputValue, CstNode, CstObject, CstRootNode};
 use serde_json::{Map, Value};
@@ -61,7 +62,7 @@ impl Syntax {
             Self::Json => {
                 let tree = json_tree(body)?;
                 patch_object(&tree.object_value_or_set(), old_fields, new_fields);
-                tree.to_string()
+                with_surrogates_of(body, &tree.to_string())?
             }
             Self::Toml => {
                 let mut document: DocumentMut = body.parse().map_err(|_| "it is not valid TOML")?;
@@ -82,6 +83,11 @@ impl Syntax {
     }
 }
 
+/// The items of a list. Any other value has none.
+pub(crate) fn items(value: &Value) -> &[Value] {
+    value.as_array().map_or(&[], Vec::as_slice)
+}
+
 fn json_tree(text: &str) -> Result<CstRootNode, String> {
     let options = ParseOptions {
         // No client takes these, and with them `"C:\Users"` would lose its backslash.
@@ -90,7 +96,29 @@ fn json_tree(text: &str) -> Result<CstRootNode, String> {
         allow_loose_object_property_names: false,
         ..ParseOptions::default()
     };
-    CstRootNode::parse(text, &options).map_err(|error| format!("it is not valid JSON: {error}"))
+    CstRootNode::parse(&without_lone_surrogates(text), &options)
+        .map_err(|error| format!("it is not valid JSON: {error}"))
+}
+
+/// Claude Code's history can hold half an emoji. The parser is given an escape of the same length
+/// in its place, and this puts each half of `original` back.
+fn with_surrogates_of(original: &str, patched: &str) -> Result<String, String> {
+    const STAND_IN: &str = "\\ufffd";
+    let parsed = without_lone_surrogates(original);
+    let mut restored = patched.to_owned();
+    if parsed != original {
+        if parsed.matches(STAND_IN).count() != patched.matches(STAND_IN).count() {
+            return Err("a server's entry holds half of a Unicode character: delete it".into());
+        }
+        for ((from, _), (to, _)) in parsed
+            .match_indices(STAND_IN)
+            .zip(patched.match_indices(STAND_IN))
+        {
+            let length = STAND_IN.len();
+            restored.replace_range(to..to + length, &original[from..from + length]);
+        }
+    }
+    Ok(restored)
 }
 
 /// What differs between two lists: where it starts, and each list's items from there up to the
@@ -153,9 +181,19 @@ fn patch_array(array: &CstArray, old: &[Value], new: &[Value]) {
             }
         }
     } else {
+        let is_space = |node: Option<CstNode>| node.is_some_and(|node| node.is_whitespace());
+        let is_padded = is_space(array.child_at_index(1));
         nodes.for_each(CstNode::remove);
         for (at, value) in (start..).zip(added) {
             array.insert(at, json_input(value));
+        }
+        // In a list on one line, those changes leave stray spaces behind.
+        if !array.children().iter().any(CstNode::is_newline) {
+            for space in array.children().iter().filter_map(CstNode::as_whitespace) {
+                if is_space(space.previous_sibling()) || space.child_index() == 1 && !is_padded {
+                    space.remove();
+                }
+            }
         }
     }
 }

@@ -1,0 +1,161 @@
+//! No route of ours carries a call past a rule in the client's config.
+
+use serde_json::{Value, json};
+use tool_model::{Call, Toolbox};
+
+use crate::home::{Home, PROGRAM, toolkit};
+
+const GEMINI: &str = ".gemini/settings.json";
+const OPENCODE: &str = ".config/opencode/opencode.json";
+
+fn issue() -> Value {
+    json!({"repo": "acme/storefront", "title": "Made behind the client's back"})
+}
+
+/// After `install`, and with `text` then written to `file`: whether `create_issue` is hidden from
+/// the client, which it may be only if `call_tool` can still run it.
+async fn is_hidden_after(config: &str, file: &str, text: &str) -> bool {
+    let home = Home::new();
+    home.write(GEMINI, json!({"mcpServers": {"ops": toolkit()}}));
+    let entry = json!({"type": "local", "command": [PROGRAM, "demo-server"]});
+    home.write(OPENCODE, json!({"mcp": {"ops": entry}}));
+    home.write("whittle.toml", "[filter]\nmode = 'search'");
+    home.run("install --yes --settings ../whittle.toml", 0);
+    home.write(file, text);
+
+    let ops = home.server(config, "ops");
+    let is_hidden = (ops.list().await.unwrap().iter()).all(|tool| tool.name != "create_issue");
+    let search = Call::new("find_tools", json!({"query": "create_issue"}));
+    let _ = ops.call(search).await;
+    let call = Call::new(
+        "call_tool",
+        json!({"name": "create_issue", "arguments": issue()}),
+    );
+    let ran = ops.call(call).await.is_ok_and(|outcome| !outcome.failed());
+    ops.stop().await;
+    assert_eq!(ran, is_hidden, "{text}");
+    is_hidden
+}
+
+#[tokio::test]
+async fn a_tool_that_a_rule_of_geminis_names_keeps_its_own_name() {
+    let (project, policy) = (
+        "project/.gemini/settings.json",
+        ".gemini/policies/mine.toml",
+    );
+    for (file, text) in [
+        (
+            project,
+            r#"{"mcpServers": {"ops": {"excludeTools": ["create_issue"]}}}"#,
+        ),
+        (
+            project,
+            r#"{"tools": {"exclude": ["mcp_ops_create_issue"]}}"#,
+        ),
+        (
+            project,
+            r#"{"hooks": {"BeforeTool": [{"matcher": "mcp_ops_(create|edit).+"}]}}"#,
+        ),
+        (
+            policy,
+            "[[rule]]\nmcpName = 'ops'\ntoolName = ['create_issue']\ndecision = 'deny'",
+        ),
+        (
+            policy,
+            "[[rule]]\ntoolName = 'mcp_*_create_issue'\ndecision = 'ask_user'",
+        ),
+        (
+            policy,
+            "[[rule]]\ntoolName = '*'\nargsPattern = 'acme'\ndecision = 'deny'",
+        ),
+    ] {
+        assert!(!is_hidden_after(GEMINI, file, text).await, "{text}");
+    }
+    let others = "[[rule]]\ntoolName = ['mcp_ops_*', 'get_issue']\ndecision = 'ask_user'";
+    assert!(is_hidden_after(GEMINI, policy, others).await);
+}
+
+#[tokio::test]
+async fn a_tool_that_a_rule_of_opencodes_names_keeps_its_own_name() {
+    let project = "project/opencode.jsonc";
+    for (file, text) in [
+        (
+            project,
+            r#"{"permission": {"ops_create_issue": "deny"}} // no new issues"#,
+        ),
+        (
+            project,
+            r#"{"agent": {"plan": {"tools": {"*create*": false}}}}"#,
+        ),
+        (
+            project,
+            r#"{"permission": {"*": "deny", "*_call_*": "allow"}}"#,
+        ),
+        (
+            ".config/opencode/agents/team/review.md",
+            "---\r\ntools:\r\n  ops_c*e: false\r\n---\r\n",
+        ),
+    ] {
+        assert!(!is_hidden_after(OPENCODE, file, text).await, "{text}");
+    }
+    let others = r#"{"permission": {"*": "ask", "ops_*": "allow", "bash": {"git *": "allow"}}}"#;
+    assert!(is_hidden_after(OPENCODE, project, others).await);
+}
+
+#[tokio::test]
+async fn a_plan_does_not_run_a_tool_that_claude_code_denies() {
+    for (denied, runs) in [
+        ("mcp__ops__list_repositories", false),
+        ("mcp__ops__get_issue", true),
+    ] {
+        let home = Home::new();
+        let args = [
+            "proxy",
+            "--client",
+            "claude-code",
+            "--",
+            PROGRAM,
+            "demo-server",
+        ];
+        home.write(
+            ".claude.json",
+            json!({"mcpServers": {"ops": {"command": PROGRAM, "args": args}}}),
+        );
+        home.write(
+            "project/.claude/settings.json",
+            json!({"permissions": {"deny": [denied]}}),
+        );
+        let ops = home.server(".claude.json", "ops");
+        let plan = json!({"steps": [{"id": "all", "tool": "list_repositories"}]});
+        let outcome = ops.call(Call::new("run_plan", plan)).await.unwrap();
+        ops.stop().await;
+        assert_eq!(
+            outcome.text().contains("storefront"),
+            runs,
+            "{}",
+            outcome.text()
+        );
+    }
+}
+
+#[tokio::test]
+async fn a_tool_that_a_config_excludes_is_gone_from_the_proxy() {
+    let home = Home::new();
+    let mut entry = toolkit();
+    entry["excludeTools"] = json!(["create_issue"]);
+    let servers = home.write(GEMINI, json!({"mcpServers": {"ops": entry}}));
+    let args = json!(["proxy", "--passthrough", "--config", servers]);
+    home.write(
+        "outer.json",
+        json!({"mcpServers": {"all": {"command": PROGRAM, "args": args}}}),
+    );
+    let proxy = home.server("outer.json", "all");
+    assert_eq!(proxy.list().await.unwrap().len(), 11);
+    assert!(
+        proxy
+            .call(Call::new("create_issue", issue()))
+            .await
+            .is_err()
+    );
+    proxy.stop().await;
+}
