@@ -12,7 +12,8 @@
 //! a request that batching avoids would have resent results that trimming had already made small.
 //! So the stack is measured by playing whole conversations through it, with a scripted model that
 //! pays for each search and each `read_more`: the course's own with [`play_workday`], and
-//! recorded ones with [`replay()`]. [`Meter`] and [`Recording`] watch live traffic.
+//! recorded ones with [`Replay`]. [`bill()`] prices them with a prompt cache, and
+//! [`Meter`] and [`Recording`] watch live traffic.
 //!
 //! ```
 //! use std::sync::Arc;

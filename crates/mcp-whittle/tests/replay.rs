@@ -171,7 +171,10 @@ fn claude_codes_log_is_replayed_with_the_requests_between_its_calls() {
 fn in_codexs_log_only_a_result_that_was_printed_counts() {
     let item = |payload: Value| json!({"type": "response_item", "payload": payload});
     let exec = |tool: &str, printed: &str| {
-        let result = json!({"content": [{"type": "text", "text": build_log()}]});
+        let holding = |text: &str| json!({"content": [{"type": "text", "text": text}]});
+        // This is how the log holds a large result.
+        let whole = holding(&build_log()).to_string();
+        let result = holding(&format!("{}…9 chars truncated…", &whole[..9_000]));
         let call = json!({"type": "McpToolCall", "server": "ci", "tool": tool, "arguments": {}, "result": result});
         [
             item(json!({"type": "custom_tool_call", "name": "exec", "input": "code"})),
@@ -191,6 +194,8 @@ fn in_codexs_log_only_a_result_that_was_printed_counts() {
     assert_eq!(report["requests_before"], 3);
     assert_eq!(report["tools"].as_array().unwrap().len(), 1);
     assert_eq!(report["tools"][0]["name"], "ci__printed");
+    let tokens = tool_model::Tokenizer::default().count(&build_log());
+    assert_eq!(report["by_stage"][0]["cost"]["results"], tokens);
 }
 
 #[test]

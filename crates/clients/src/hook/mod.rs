@@ -144,7 +144,7 @@ impl Event {
 ///
 /// A tool that answers with text and has an output schema puts that text in an object with one
 /// field, and Claude Code passes on only the object. Out of it, the text has lines again.
-fn block_of(text: String) -> Block {
+pub(crate) fn block_of(text: String) -> Block {
     #[derive(Deserialize)]
     #[serde(rename_all = "lowercase")]
     enum Envelope {

@@ -7,6 +7,7 @@ use stack::Timeline;
 use tool_model::Call;
 
 use super::{Format, OUR_SERVER, outcome, text_of};
+use crate::hook::block_of;
 
 #[derive(Default)]
 pub(super) struct Log {
@@ -17,7 +18,7 @@ pub(super) struct Log {
 }
 
 impl Format for Log {
-    const SIGNS: &[&str] = &["\"name\":\"mcp__"];
+    const SIGNS: &[&str] = &[r#""name":"mcp__"#, r#""name": "mcp__"#];
 
     fn is_compaction(line: &Value) -> bool {
         line["subtype"] == "compact_boundary"
@@ -28,7 +29,7 @@ impl Format for Log {
         let blocks = message["content"].as_array().into_iter().flatten();
         match line["type"].as_str() {
             Some("assistant") => {
-                if message["id"] != self.reply {
+                if message["id"].is_null() || message["id"] != self.reply {
                     self.reply = message["id"].clone();
                     timeline.request();
                 }
@@ -38,7 +39,12 @@ impl Format for Log {
                 }
             }
             Some("user") => {
-                timeline.input(&text_of(&message["content"]));
+                let text = text_of(&message["content"]);
+                if text.is_empty() || line["isMeta"] == true {
+                    timeline.input(&text);
+                } else {
+                    timeline.message(&text);
+                }
                 for block in blocks.filter(|block| block["type"] == "tool_result") {
                     self.read_result(block, &line["toolUseResult"], timeline);
                 }
@@ -74,6 +80,13 @@ impl Log {
         if text.starts_with("<persisted-output>") && text_of(whole).len() > text.len() {
             text = text_of(whole);
         }
-        timeline.result(call, outcome(text, block["is_error"] == true));
+        let mut result = outcome(text.clone(), block["is_error"] == true);
+        // The client showed the tool's `structuredContent`, out of which the hook takes the text.
+        let inner = block_of(text.clone());
+        if inner.text() != Some(&text) {
+            result.structured_content = serde_json::from_str(&text).ok();
+            result.content = vec![inner];
+        }
+        timeline.result(call, result);
     }
 }

@@ -12,6 +12,9 @@ use super::{Format, OUR_SERVER, outcome, text_of};
 /// An output shows a result if it holds this many of its first bytes. Codex may cut the middle.
 const TELLING_BYTES: usize = 200;
 
+/// The log holds a large result as the JSON of the whole, with its middle cut out.
+const CUT_RESULT: &str = r#"{"content":[{"type":"text","text":""#;
+
 #[derive(Default)]
 pub(super) struct Log {
     /// Whether the latest item was the model's, so that its next one is part of the same reply.
@@ -44,7 +47,7 @@ impl Format for Log {
             }
             (Some("response_item"), Some("message")) if item["role"] == "user" => {
                 self.is_replying = false;
-                timeline.input(&text_of(&item["content"]));
+                timeline.message(&text_of(&item["content"]));
             }
             (Some("response_item"), Some("function_call")) => {
                 self.write(&item["arguments"], timeline)
@@ -54,7 +57,7 @@ impl Format for Log {
             }
             (Some("response_item"), Some("function_call_output" | "custom_tool_call_output")) => {
                 self.is_replying = false;
-                self.read_output(&text_of(&item["output"]), timeline);
+                self.read_output(&item["output"], timeline);
             }
             _ => {}
         }
@@ -72,13 +75,7 @@ impl Log {
 
     fn keep_result(&mut self, call: &Value, result: &Value) {
         let (server, tool) = (text_of(&call["server"]), text_of(&call["tool"]));
-        let mut text = text_of(&result["content"]);
-        // The log holds a large result as the JSON of the whole, with its middle cut out.
-        if let Ok(whole) = serde_json::from_str::<Value>(&text)
-            && whole["content"][0]["type"] == "text"
-        {
-            text = text_of(&whole["content"]);
-        }
+        let text = text_of(&result["content"]);
         if server != OUR_SERVER && !text.is_empty() {
             let call = Call::new(format!("{server}__{tool}"), call["arguments"].clone());
             self.results
@@ -86,19 +83,41 @@ impl Log {
         }
     }
 
-    fn read_output(&mut self, output: &str, timeline: &mut Timeline) {
-        let is_shown = |(_, result): &mut (Call, Outcome)| {
-            let text = result.text();
-            let start = &text[..text.floor_char_boundary(TELLING_BYTES)];
-            let quoted = Value::from(start).to_string();
-            output.contains(start) || output.contains(&quoted[1..quoted.len() - 1])
+    fn read_output(&mut self, output: &Value, timeline: &mut Timeline) {
+        let mut printed: Vec<String> = match output {
+            Value::Array(blocks) => blocks.iter().map(|block| text_of(&block["text"])).collect(),
+            other => vec![text_of(other)],
         };
-        let shown: Vec<_> = self.results.extract_if(.., is_shown).collect();
-        if shown.is_empty() {
-            timeline.input(output);
-        }
-        for (call, result) in shown {
-            timeline.result(call, result);
-        }
+        self.results.retain(|(call, result)| {
+            let Some(result) = take_shown(result, &mut printed) else {
+                return true;
+            };
+            timeline.result(call.clone(), result);
+            false
+        });
+        timeline.input(&printed.join("\n"));
     }
+}
+
+/// If one of the `printed` texts shows `result`, empties it, and gives the result as we know it best.
+fn take_shown(result: &Outcome, printed: &mut [String]) -> Option<Outcome> {
+    let quoted = |text: &str| Value::from(text).to_string();
+    let logged = result.text();
+    let cut = logged.strip_prefix(CUT_RESULT);
+    let start = cut.unwrap_or(&logged);
+    let start = &start[..start.floor_char_boundary(TELLING_BYTES)];
+    // A script may print the text, or the JSON that holds it.
+    let in_json = quoted(start);
+    let shows = |text: &&mut String| {
+        text.contains(start)
+            || match cut {
+                Some(_) => quoted(text).contains(start),
+                None => text.contains(&in_json[1..in_json.len() - 1]),
+            }
+    };
+    let text = std::mem::take(printed.iter_mut().find(shows)?);
+    Some(match cut {
+        Some(_) => outcome(text, result.failed()),
+        None => result.clone(),
+    })
 }

@@ -8,10 +8,12 @@ use tool_model::{Call, Outcome, Tokenizer};
 use super::values::Values;
 use crate::{Session, Step};
 
-#[derive(Debug, Clone, Copy, PartialEq)]
+#[derive(Debug, Clone, PartialEq)]
 pub(super) enum Entry {
     /// Tokens that the model was given, and that no stage sees.
     Input(usize),
+    /// What the user wrote, which a hook can read.
+    Message(String),
     Request,
     /// Tokens that the model wrote.
     Output(usize),
@@ -39,7 +41,13 @@ impl Timeline {
         }
     }
 
-    /// The model is given a user's message, or the result of one of the client's own tools.
+    /// The user speaks.
+    pub fn message(&mut self, text: &str) {
+        self.values.read(text);
+        self.entries.push(Entry::Message(text.into()));
+    }
+
+    /// The model is given something else, such as the result of one of the client's own tools.
     pub fn input(&mut self, text: &str) {
         self.values.read(text);
         self.entries.push(Entry::Input(self.tokenizer.count(text)));

@@ -74,6 +74,12 @@ pub(crate) async fn run(mut args: Args, settings: Settings) -> Result<()> {
 fn read(args: &Args) -> Result<Report> {
     let page = args.html.as_ref().and_then(|page| page.canonicalize().ok());
     let (mut report, mut seen) = (Report::default(), HashSet::new());
+    // A replica that served nobody leaves an empty file, which is no fault beside the others.
+    let is_empty = |path: &PathBuf| {
+        path.metadata()
+            .is_ok_and(|file| file.is_file() && file.len() == 0)
+    };
+    let any_has_lines = !args.metrics.iter().all(is_empty);
     for path in &args.metrics {
         let file = path.canonicalize().unwrap_or_else(|_| path.clone());
         if page.as_ref() == Some(&file) {
@@ -82,11 +88,8 @@ fn read(args: &Args) -> Result<Report> {
                 "--html would overwrite the metrics in {shown}: name another file"
             )));
         }
-        // A file that is named twice counts once, and a replica that served nobody has an empty one.
-        let is_empty = file
-            .metadata()
-            .is_ok_and(|file| file.is_file() && file.len() == 0);
-        if seen.insert(file) && !(is_empty && args.metrics.len() > 1) {
+        // A file that is named twice counts once.
+        if seen.insert(file) && !(is_empty(path) && any_has_lines) {
             report.merge(parse_file(path, Report::parse)?);
         }
     }

@@ -134,21 +134,24 @@ fn large() -> Result<Job> {
 /// What is hardest on us: a parameter that no index names, a write whose description holds a
 /// warning, and a result that each client would have cut by itself.
 fn awkward() -> Result<Job> {
-    let latest = json!({"repo_path": "/shop", "max_count": 1});
+    let address = json!({"pageId": 1, "url": "http://ci.test/latest"});
     let note = json!({"path": "/shop/NOTES", "content": "The build is broken."});
     let log = corpus_text("logs/jekyll--jekyll-558541567.log")?;
     let steps = vec![
-        Step::new("git", "git_log", latest, "recent commits").answered(
-            "Commit: 4f2a9c1\nMessage: Round the total once\n",
-            ["4f2a9c1"],
-        ),
+        Step::new(
+            "chrome-devtools",
+            "navigate_page",
+            address,
+            "go to an address",
+        )
+        .answered("## Pages\n1: Build 558541567 [selected]", ["558541567"]),
         read("/shop/build.log").answered(&log, [""; 0]),
         Step::new("filesystem", "write_file", note, "write a file")
             .answered("Successfully wrote to /shop/NOTES", ["Successfully"]),
     ];
     Ok(Job {
         name: "awkward",
-        task: "Look at the last commit and its build, and leave a note.",
+        task: "Look at the latest build and its log, and leave a note.",
         steps,
     })
 }

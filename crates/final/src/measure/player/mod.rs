@@ -10,7 +10,7 @@ use std::sync::Arc;
 use serde::Serialize;
 use serde_json::json;
 use tool_model::{
-    Call, ClientProfile, Error, Event, Outcome, Role, Tokenizer, Tool, Toolbox, Tools,
+    Call, ClientProfile, Error, Event, Outcome, Role, Tokenizer, Tool, Toolbox, Tools, UserMessage,
 };
 
 use super::client;
@@ -164,7 +164,12 @@ impl Player {
     }
 
     /// Runs calls that the model has already written, and shows it their outcomes.
-    pub(super) async fn run(&mut self, calls: Vec<Call>) -> Vec<Outcome> {
+    pub(super) async fn run(&mut self, mut calls: Vec<Call>) -> Vec<Outcome> {
+        if self.client.hook && !self.message.is_empty() {
+            for call in &mut calls {
+                call.extensions.insert(UserMessage(self.message.clone()));
+            }
+        }
         let outcomes = self.stack.call_all(calls).await;
         outcomes.iter().for_each(|outcome| self.read(outcome));
         outcomes

@@ -80,7 +80,7 @@ pub async fn replay(
 /// Replays sessions in one client, set up as `install` would set it up. With no stages, that is
 /// the client by itself.
 ///
-/// The stages never get the user's message. The model is scripted to repeat the recorded calls,
+/// Only a hook gets the user's message. The model is scripted to repeat the recorded calls,
 /// so batching is charged for its definitions and credited with nothing.
 pub struct Replay {
     catalog: Tools,
@@ -243,6 +243,7 @@ impl<'a> Run<'a> {
         for entry in timeline {
             match *entry {
                 Entry::Input(tokens) => self.model.transcript.events.push(Event::Text(tokens)),
+                Entry::Message(ref text) => self.model.hear(text),
                 Entry::Request => self.model.transcript.events.push(Event::Request),
                 Entry::Output(tokens) => self.model.wrote(tokens),
                 Entry::Step(position) => {
