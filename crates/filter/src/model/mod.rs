@@ -23,7 +23,7 @@ pub enum ModelError {
     /// The name is neither a folder nor a model that the hub gives out.
     #[error(
         "`{0}` is neither a folder nor a public model on the hub with safetensors weights: \
-        try sentence-transformers/all-MiniLM-L6-v2"
+        try sentence-transformers/all-MiniLM-L6-v2, or check HF_TOKEN for a private one"
     )]
     NotFound(String),
     /// The hub could not be reached, or the model could not be saved.

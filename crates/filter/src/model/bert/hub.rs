@@ -1,74 +1,138 @@
-//! Downloading a model from Hugging Face, once.
+//! Downloading a model from Hugging Face once, by the conventions of its own clients.
 
 use std::error::Error;
 use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use reqwest::{Client, Response, StatusCode};
+use hf_hub::Cache;
+use reqwest::{Client, Method, Response, StatusCode};
 use tempfile::NamedTempFile;
 
 use super::encoder::{CONFIG, TOKENIZER, WEIGHTS};
 use super::progress_bar;
 use crate::ModelError;
 
+const FILES: [&str; 3] = [CONFIG, TOKENIZER, WEIGHTS];
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(30);
 /// A mirror may fetch the whole file before it sends the first byte.
 const READ_TIMEOUT: Duration = Duration::from_secs(300);
 
-/// The hub, or the mirror that its own clients would use.
-pub(super) fn address() -> String {
-    let mirror = std::env::var("HF_ENDPOINT").ok().filter(|m| !m.is_empty());
-    mirror.unwrap_or_else(|| "https://huggingface.co".into())
+pub(super) struct Hub {
+    address: String,
+    token: Option<String>,
+    is_offline: bool,
+    /// The cache that all of the hub's clients share.
+    shared: Option<Cache>,
+    /// Our own folder of models.
+    own: Option<PathBuf>,
+    /// Whether the user chose that folder, so that downloads go there.
+    is_own_chosen: bool,
 }
 
-/// The folder that holds the model. The hub is asked only for files that are not yet there.
-pub(super) async fn fetch(
-    hub: &str,
-    name: &str,
-    cache: Option<&Path>,
-) -> Result<PathBuf, ModelError> {
-    let not_found = || ModelError::NotFound(name.to_owned());
-    let failed = |why: String| ModelError::Download(name.to_owned(), why);
-    let (owner, model) = name
-        .split_once('/')
-        .unwrap_or(("sentence-transformers", name));
-    if !is_name(owner) || !is_name(model) {
-        return Err(not_found());
-    }
-    let cache =
-        cache.ok_or_else(|| failed("set WHITTLE_CACHE to a folder to keep it in".into()))?;
-    let folder = cache.join("models").join(owner).join(model);
-    for file in [CONFIG, TOKENIZER, WEIGHTS] {
-        if folder.join(file).exists() {
-            continue;
-        }
-        let hub = hub.trim_end_matches('/');
-        let response = get(&format!("{hub}/{owner}/{model}/resolve/main/{file}")).await;
-        let response = response.map_err(|error| match error.status() {
-            // The hub answers 401 for a model that does not exist, as for a private one.
-            Some(StatusCode::UNAUTHORIZED | StatusCode::FORBIDDEN | StatusCode::NOT_FOUND) => {
-                not_found()
+impl Hub {
+    /// The hub as the environment describes it. `cache` is our own cache folder.
+    pub(super) fn new(variable: impl Fn(&str) -> Option<String>, cache: Option<&Path>) -> Self {
+        let variable = |name| Some(variable(name)?.trim().to_owned()).filter(|v| !v.is_empty());
+        let folder = |name| {
+            let folder = PathBuf::from(variable(name)?);
+            match folder.strip_prefix("~") {
+                Ok(within) => Some(dirs::home_dir()?.join(within)),
+                Err(_) => Some(folder),
             }
-            _ => failed(explained(error)),
-        })?;
-        tracing::info!("downloading {file} to {}", folder.display());
-        let saved = save(response, &folder, file).await;
-        saved.map_err(|why| failed(why.to_string()))?;
+        };
+        let caches = || folder("XDG_CACHE_HOME").or_else(|| Some(dirs::home_dir()?.join(".cache")));
+        let home = folder("HF_HOME").or_else(|| Some(caches()?.join("huggingface")));
+        let home = home.map(|home| Cache::new(home.join("hub")));
+        let is_true = |value: String| ["1", "on", "yes", "true"].contains(&&*value.to_lowercase());
+        Self {
+            address: variable("HF_ENDPOINT").unwrap_or_else(|| "https://huggingface.co".into()),
+            token: variable("HF_TOKEN").or_else(|| home.as_ref()?.token()),
+            is_offline: variable("HF_HUB_OFFLINE").is_some_and(is_true),
+            shared: folder("HF_HUB_CACHE").map(Cache::new).or(home),
+            own: cache.map(|cache| cache.join("models")),
+            is_own_chosen: variable("WHITTLE_CACHE").is_some(),
+        }
     }
-    Ok(folder)
+
+    /// The folder that holds the model. The hub is asked only if neither cache has all of it.
+    pub(super) async fn fetch(&self, name: &str) -> Result<PathBuf, ModelError> {
+        let failed = |why: String| ModelError::Download(name.to_owned(), why);
+        let (owner, model) = name
+            .split_once('/')
+            .unwrap_or(("sentence-transformers", name));
+        if !is_name(owner) || !is_name(model) {
+            return Err(ModelError::NotFound(name.to_owned()));
+        }
+        let id = format!("{owner}/{model}");
+        let own = self.own.as_ref().map(|own| own.join(owner).join(model));
+        let shared = self.shared.as_ref().map(|cache| cache.model(id.clone()));
+        let snapshot = (shared.as_ref()).and_then(|repo| Some(repo.get(CONFIG)?.parent()?.into()));
+        let is_whole = |folder: &PathBuf| FILES.iter().all(|file| folder.join(file).exists());
+        if let Some(folder) = [own.clone(), snapshot].into_iter().flatten().find(is_whole) {
+            return Ok(folder);
+        }
+        if self.is_offline {
+            return Err(failed(
+                "it is in no cache, and HF_HUB_OFFLINE is set".into(),
+            ));
+        }
+
+        let request = async |method, file| {
+            let response = self.request(method, &id, file).await;
+            response.map_err(|error| match error.status() {
+                // The hub answers 401 for a model that does not exist, as for a private one.
+                Some(StatusCode::UNAUTHORIZED | StatusCode::FORBIDDEN | StatusCode::NOT_FOUND) => {
+                    ModelError::NotFound(name.to_owned())
+                }
+                _ => failed(explained(error)),
+            })
+        };
+        // The shared cache files a model under its commit, which some mirrors do not tell.
+        let target = match shared.filter(|_| !self.is_own_chosen) {
+            Some(repo) => commit(&request(Method::HEAD, CONFIG).await?).map(|at| (repo, at)),
+            None => None,
+        };
+        let folder = (target.as_ref()).map(|(repo, commit)| repo.pointer_path(commit));
+        let folder = (folder.or(own))
+            .ok_or_else(|| failed("set HF_HOME to a folder to keep it in".into()))?;
+        let unsaved = |why: &dyn Error| failed(format!("{why} (in {})", folder.display()));
+        for file in FILES.into_iter().filter(|f| !folder.join(f).exists()) {
+            let response = request(Method::GET, file).await?;
+            tracing::info!("downloading {file} to {}", folder.display());
+            let saved = save(response, &folder, file).await;
+            saved.map_err(|why| unsaved(&*why))?;
+        }
+        if let Some((repo, commit)) = target {
+            repo.create_ref(&commit).map_err(|why| unsaved(&why))?;
+        }
+        Ok(folder)
+    }
+
+    /// The client drops the token when it is redirected to another host, as it is for large files.
+    async fn request(&self, method: Method, id: &str, file: &str) -> reqwest::Result<Response> {
+        let client = Client::builder().connect_timeout(CONNECT_TIMEOUT);
+        let client = client.read_timeout(READ_TIMEOUT).build()?;
+        let hub = self.address.trim_end_matches('/');
+        let mut request = client.request(method, format!("{hub}/{id}/resolve/main/{file}"));
+        if let Some(token) = &self.token {
+            request = request.bearer_auth(token);
+        }
+        request.send().await?.error_for_status()
+    }
+}
+
+/// It becomes the name of a folder, so it has to be a hash and nothing else.
+fn commit(response: &Response) -> Option<String> {
+    let commit = response.headers().get("x-repo-commit")?.to_str().ok()?;
+    let is_hash = !commit.is_empty() && commit.chars().all(|c| c.is_ascii_hexdigit());
+    is_hash.then(|| commit.to_owned())
 }
 
 /// A name becomes part of a URL and of a path, and a mistyped folder must not go to the hub.
 fn is_name(part: &str) -> bool {
     part.starts_with(|first: char| first.is_ascii_alphanumeric())
         && (part.chars()).all(|c| c.is_ascii_alphanumeric() || matches!(c, '-' | '_' | '.'))
-}
-
-async fn get(url: &str) -> reqwest::Result<Response> {
-    let client = Client::builder().connect_timeout(CONNECT_TIMEOUT);
-    let client = client.read_timeout(READ_TIMEOUT).build()?;
-    client.get(url).send().await?.error_for_status()
 }
 
 /// The file gets its name only once it is whole.

@@ -15,6 +15,7 @@ use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 use rayon::prelude::*;
 
 use self::encoder::Encoder;
+use self::hub::Hub;
 use self::store::Store;
 use super::{ModelError, Vector};
 
@@ -29,9 +30,11 @@ impl Model {
     /// Loads the folder of this name, or else the hub's model.
     pub(crate) async fn load(name: &str) -> Result<Self, ModelError> {
         let cache = cache_folder();
-        let folder = match Path::new(name).is_dir() {
-            true => PathBuf::from(name),
-            false => hub::fetch(&hub::address(), name, cache.as_deref()).await?,
+        let folder = if Path::new(name).is_dir() {
+            PathBuf::from(name)
+        } else {
+            let hub = Hub::new(|name| std::env::var(name).ok(), cache.as_deref());
+            hub.fetch(name).await?
         };
         off_the_runtime(move || Self::open(&folder, cache.as_deref())).await
     }

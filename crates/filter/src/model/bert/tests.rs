@@ -14,7 +14,7 @@ use tempfile::{TempDir, tempdir};
 use tool_model::Tool;
 
 use super::encoder::{CONFIG, TOKENIZER, WEIGHTS};
-use super::{Model, hub};
+use super::{Hub, Model};
 use crate::{ModelError, Ranker, Settings};
 
 /// Each word, and the axis that it points along. Words on one axis mean the same.
@@ -153,14 +153,45 @@ fn mock_hub(replies: Vec<&'static str>) -> (String, std::thread::JoinHandle<Vec<
     let serve = move |reply| {
         let (mut stream, _) = listener.accept().unwrap();
         let lines = BufReader::new(&stream).lines().map(Result::unwrap);
-        let mut head: Vec<_> = lines.take_while(|line| !line.is_empty()).collect();
+        let head: Vec<_> = lines.take_while(|line| !line.is_empty()).collect();
         write!(stream, "HTTP/1.1 {reply}").unwrap();
-        head.remove(0)
+        head.join("\n")
     };
     (
         address,
         std::thread::spawn(|| replies.into_iter().map(serve).collect()),
     )
+}
+
+/// The hub at `address`, with both caches in `folder`, and with these variables besides.
+fn hub(address: &str, folder: &TempDir, more: &[(&str, &str)]) -> Hub {
+    let home = folder.path().join("hf");
+    let usual = [
+        ("HF_ENDPOINT", address),
+        ("HF_HOME", home.to_str().unwrap()),
+    ];
+    let variables: HashMap<_, _> = usual.iter().chain(more).copied().collect();
+    let variable = |name: &str| variables.get(name).map(|value| value.to_string());
+    Hub::new(variable, Some(folder.path()))
+}
+
+#[tokio::test]
+async fn downloads_into_the_hubs_cache_with_the_token_and_then_works_offline() {
+    let head = "200 OK\r\nX-Repo-Commit: abc123\r\nContent-Length: 0\r\n\r\n";
+    let whole = "200 OK\r\nContent-Length: 2\r\n\r\n{}";
+    let (address, server) = mock_hub(vec![head, whole, whole, whole]);
+    let cache = tempdir().unwrap();
+    let offline = hub(&address, &cache, &[("HF_HUB_OFFLINE", "True")]);
+    let refusal = offline.fetch("acme/tiny").await.unwrap_err();
+    assert!(refusal.to_string().contains("HF_HUB_OFFLINE"), "{refusal}");
+
+    let online = hub(&address, &cache, &[("HF_TOKEN", "hf_dummy\n")]);
+    let folder = online.fetch("acme/tiny").await.unwrap();
+    assert!(folder.ends_with("hf/hub/models--acme--tiny/snapshots/abc123"));
+    assert_eq!(offline.fetch("acme/tiny").await.unwrap(), folder);
+    for request in server.join().unwrap() {
+        assert!(request.contains("authorization: Bearer hf_dummy"));
+    }
 }
 
 #[tokio::test]
@@ -169,17 +200,22 @@ async fn downloads_each_file_once_and_keeps_none_that_was_cut_off() {
     let cut_off = "200 OK\r\nContent-Length: 9\r\n\r\n{";
     let (address, server) = mock_hub(vec![whole, whole, cut_off, whole]);
     let cache = tempdir().unwrap();
-    let fetch = || hub::fetch(&address, "tiny", Some(cache.path()));
+    let chosen = hub(&address, &cache, &[("WHITTLE_CACHE", "set")]);
+    let fetch = || chosen.fetch("tiny");
 
     assert!(matches!(fetch().await, Err(ModelError::Download(..))));
     let folder = fetch().await.unwrap();
-    assert_eq!(fetch().await.unwrap(), folder);
+    assert!(folder.ends_with("models/sentence-transformers/tiny"));
+    // A model in our own cache is found there even if nobody chose that folder.
+    let usual = hub(&address, &cache, &[]);
+    assert_eq!(usual.fetch("tiny").await.unwrap(), folder);
 
     assert_eq!(std::fs::read_to_string(folder.join(WEIGHTS)).unwrap(), "{}");
     assert_eq!(folder.read_dir().unwrap().count(), 3);
     let request = |file| format!("GET /sentence-transformers/tiny/resolve/main/{file} HTTP/1.1");
+    let heads = server.join().unwrap();
     assert_eq!(
-        server.join().unwrap(),
+        Vec::from_iter(heads.iter().filter_map(|head| head.lines().next())),
         [CONFIG, TOKENIZER, WEIGHTS, WEIGHTS].map(request)
     );
 }
@@ -197,8 +233,8 @@ async fn a_mistyped_folder_is_not_sent_to_the_hub() {
         "",
         "no/such",
     ] {
-        let fetched = hub::fetch(&address, name, Some(cache.path())).await;
+        let fetched = hub(&address, &cache, &[]).fetch(name).await;
         assert!(matches!(fetched, Err(ModelError::NotFound(_))), "{name}");
     }
-    assert!(server.join().unwrap()[0].starts_with("GET /no/such/"));
+    assert!(server.join().unwrap()[0].starts_with("HEAD /no/such/"));
 }
