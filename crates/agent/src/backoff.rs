@@ -19,7 +19,7 @@ pub(crate) fn wait(remedy: &Remedy, failures: u32, retries: u32) -> Option<Durat
             let doubled = FIRST.saturating_mul(2u32.saturating_pow(failures - 1));
             Some(doubled.min(LONGEST).mul_f64(0.5 + jitter / 2.0))
         }
-        Remedy::NextModel | Remedy::None => None,
+        Remedy::SimplerSchemas | Remedy::NextModel | Remedy::None => None,
     }
 }
 

@@ -11,7 +11,10 @@ pub(crate) fn prompt(tools: &[Tool]) -> String {
     let mut prompt = String::from(
         "Do not carry out the user's task. Reply with only the names of the tools below that it could need, one on each line.\n",
     );
-    for tool in tools.iter().filter(|tool| !tool.added_by_stage) {
+    for tool in tools
+        .iter()
+        .filter(|tool| !tool.is_ours() && !tool.is_app_only())
+    {
         let description = tool.description.as_deref().unwrap_or_default();
         let first_line = description.trim().lines().next().unwrap_or_default();
         let sentence = first_line.split(". ").next().unwrap_or_default();

@@ -1,19 +1,22 @@
-//! The loop: ask the model, run its calls, and ask again.
+//! One run's history, model and tools. The loop that drives them is `agent_core::run_loop`.
 
-use std::collections::HashSet;
+use std::collections::HashMap;
 use std::sync::Arc;
 use std::time::SystemTime;
 
+use agent_core::{ToolResult, ToolUse, run_loop};
 use serde_json::Value;
-use stack::{Recording, Stack, Stage};
+use stack::{Billed, Recording, Stack, Stage};
 use tokio::time::Instant;
-use tool_model::{Call, Outcome, Tokenizer, Tool, Toolbox, Tools};
+use tool_model::{
+    Call, ClientProfile, Event, Outcome, Role, Tokenizer, Tool, Toolbox, UserMessage,
+};
 
 use crate::guard::{Guard, outline};
 use crate::metrics::{self, Metrics, Tokens};
-use crate::model::{Reply, Request, Shown, Stop, ToolCall, Turn};
-use crate::names::{self, Names};
-use crate::roster::{Roster, Tab};
+use crate::model::{Reply, Request, Stop, ToolCall, ToolOutput, Turn};
+use crate::router::{Account, Counted, Router};
+use crate::tool_list::{self, ToolList};
 use crate::{Agent, CallRecord, Ending, Error, Progress, Run, Setup, chooser};
 
 /// About what providers charge for a large image. Reported usage corrects it.
@@ -30,25 +33,17 @@ pub(crate) struct Conversation<'a> {
     guard: Arc<Guard>,
     stack: Arc<Stack>,
     system: String,
-    listed: Listed,
+    tools: ToolList,
     turns: Vec<Turn>,
     /// The start of an answer that ran past the output limit.
     answer: String,
     /// How many calls had reached the guard before the latest reply, while its calls are open.
     open_since: Option<usize>,
-    tab: Tab,
+    account: Account,
     tally: Tally,
 }
 
-/// The tools that the model is given. They only ever gain more at the end, after a search, since
-/// any other change would throw away the provider's cache.
-#[derive(Default)]
-struct Listed {
-    real: Vec<Tool>,
-    fitted: Vec<Tool>,
-    names: Names,
-}
-
+/// Our own count of tokens.
 #[derive(Default)]
 struct Tally {
     /// What the next request will carry.
@@ -58,6 +53,62 @@ struct Tally {
     total: Tokens,
     resent: usize,
     cache_hits: usize,
+    /// Output that was billed and that we cannot read. It is reasoning, which goes back as input.
+    reasoning: usize,
+    /// Each request, after what it added to the one before.
+    events: Vec<Event>,
+}
+
+impl agent_core::Conversation for Conversation<'_> {
+    type Ending = Ending;
+
+    async fn ask(&mut self) -> agent_core::Reply<Ending> {
+        let ending = match self.request().await {
+            Ok(reply) => self.take_in(reply),
+            Err(error) => Some(Ending::Failed(error)),
+        };
+        match ending {
+            Some(ending) => agent_core::Reply::Ends(ending),
+            None => agent_core::Reply::Calls(self.tool_uses()),
+        }
+    }
+
+    async fn run(&mut self, calls: Vec<Call>) -> Vec<Outcome> {
+        if let Some(recording) = &self.recording {
+            for call in &calls {
+                if let Some(tool) = self.tools.get(&call.name) {
+                    recording.note_call(tool, call);
+                }
+            }
+        }
+        if self.setup.stages.contains(&Stage::Batch) {
+            return self.stack.call_all(calls).await;
+        }
+        // The timeout is a limit, not a saving, so it holds with the stage off.
+        let mut limits = self.setup.settings.batch.clone();
+        limits.run_plan = false;
+        let batch = batch::Batch::new(self.stack.clone(), limits);
+        batch.call_all(calls).await
+    }
+
+    fn respond(&mut self, results: Vec<ToolResult>, wrap_up: Option<String>) {
+        let tokenizer = self.tokenizer();
+        let mut by_id: HashMap<_, _> = results.into_iter().map(|r| (r.id, r.outcome)).collect();
+        let ids = self.call_ids();
+        let Some(turn) = self.turns.last_mut() else {
+            return;
+        };
+        let outcomes = ids.iter().filter_map(|id| by_id.remove(id));
+        turn.results = outcomes.map(ToolOutput::from).collect();
+        let notes = [turn.note.take(), wrap_up].into_iter().flatten();
+        turn.note = notes.reduce(|first, second| format!("{first} {second}"));
+        for output in &turn.results {
+            self.tally.next.results +=
+                tokenizer.count(&output.text) + IMAGE_TOKENS * output.images.len();
+        }
+        self.tally.next.rest += tokenizer.count(turn.note.as_deref().unwrap_or_default());
+        self.open_since = None;
+    }
 }
 
 impl<'a> Conversation<'a> {
@@ -68,11 +119,9 @@ impl<'a> Conversation<'a> {
             None => setup.servers.clone(),
         };
         let guard = Arc::new(Guard::new(servers, &setup.settings, setup.writes.clone()));
-        let stack = Arc::new(Stack::with_stages(
-            guard.clone(),
-            &setup.settings,
-            &setup.stages,
-        ));
+        let stack = setup
+            .pipeline()
+            .stack(guard.clone(), &ClientProfile::default());
         let parts = [Some(agent.settings.system_prompt.as_str()), stack.hint()];
         Self {
             system: parts.into_iter().flatten().collect::<Vec<_>>().join("\n"),
@@ -82,58 +131,50 @@ impl<'a> Conversation<'a> {
             started: Instant::now(),
             recording,
             guard,
-            stack,
-            listed: Listed::default(),
+            stack: Arc::new(stack),
+            tools: ToolList::default(),
             turns: Vec::new(),
             answer: String::new(),
             open_since: None,
-            tab: Tab::default(),
+            account: Account::default(),
             tally: Tally::default(),
         }
     }
 
-    /// It is an error only if the conversation cannot start.
-    pub(crate) async fn hold(&mut self) -> Result<Ending, Error> {
-        names::check_unique(&self.setup.servers.list().await?)?;
+    /// Runs it to its end. It is an error only if the conversation cannot start.
+    pub(crate) async fn start(&mut self) -> Result<Ending, Error> {
+        tool_list::check_unique(&self.setup.servers.list().await?)?;
         self.choose_tools().await?;
-        Ok(self.take_turns().await.unwrap_or_else(Ending::Failed))
-    }
+        let mut tools = self.stack.list().await?.to_vec();
+        tools.retain(|tool| !tool.is_app_only());
+        self.tools = ToolList::new(&tools);
 
-    async fn take_turns(&mut self) -> Result<Ending, Error> {
         let tokenizer = self.tokenizer();
+        self.tally.next.definitions = tokenizer.count_definitions(self.tools.fitted());
         self.tally.next.rest = tokenizer.count(&self.system) + tokenizer.count(self.task);
         let budget = self.agent.settings.max_round_trips as usize;
-        loop {
-            self.extend_list(&self.stack.list().await?);
-            let reply = self.ask().await?;
-            let (ending, note) = self.take_in(reply);
-            if let Some(ending) = ending {
-                return Ok(ending);
-            }
-            let used = self.turns.len();
-            if used >= budget {
-                tracing::warn!("the budget of {budget} round trips ran out before an answer");
-                return Ok(Ending::OutOfRoundTrips);
-            }
-            let results = self.run_calls().await;
-            let notes: Vec<_> = note
-                .map(String::from)
-                .into_iter()
-                .chain(wrap_up(used, budget))
-                .collect();
-            self.respond(results, (!notes.is_empty()).then(|| notes.join(" ")));
-        }
+        Ok(run_loop(self, budget).await.unwrap_or_else(|| {
+            tracing::warn!("the budget of {budget} round trips ran out before an answer");
+            Ending::OutOfRoundTrips
+        }))
     }
 
     fn tokenizer(&self) -> Tokenizer {
         self.setup.settings.tokenizer
     }
 
+    fn counted(&self, tokens: Tokens) -> Counted {
+        Counted {
+            tokens: tokens.total() + self.tally.reasoning,
+            tokenizer: self.tokenizer(),
+        }
+    }
+
     async fn choose_tools(&mut self) -> Result<(), Error> {
         let filters = self.setup.stages.contains(&Stage::Filter);
         if let Some(chooser) = self.agent.chooser.as_ref().filter(|_| filters) {
             let chosen = self.ask_chooser(chooser).await;
-            self.tab.change_roster();
+            self.account.change_router();
             match chosen {
                 Ok(names) if !names.is_empty() => return Ok(self.stack.show(&names).await?),
                 Ok(_) => tracing::warn!("the chooser named no tool, so the filter chooses"),
@@ -143,88 +184,65 @@ impl<'a> Conversation<'a> {
         Ok(self.stack.focus(self.task).await?)
     }
 
-    async fn ask_chooser(&mut self, chooser: &Roster) -> Result<Vec<String>, Error> {
+    async fn ask_chooser(&mut self, chooser: &Router) -> Result<Vec<String>, Error> {
         let (tools, tokenizer) = (self.stack.available().await?, self.tokenizer());
         let system = chooser::prompt(&tools);
-        let request = Request {
-            system: &system,
-            tools: &[],
-            task: self.task,
-            turns: &[],
-            max_output_tokens: self
-                .agent
-                .settings
-                .max_output_tokens
-                .min(MAX_CHOOSER_TOKENS),
-        };
+        let max_output_tokens = MAX_CHOOSER_TOKENS.min(self.agent.settings.max_output_tokens);
+        let request = Request::single(&system, self.task, max_output_tokens);
         let tokens = Tokens {
             definitions: tokenizer.count(&system),
             results: 0,
             rest: tokenizer.count(self.task),
         };
-        let count = |reply: &Reply| count_reply(tokenizer, reply) as u64;
-        let reply = chooser
-            .ask(request, tokens.total() as u64, count, &mut self.tab)
-            .await?;
+        let counted = self.counted(tokens);
+        let reply = chooser.ask(request, counted, &mut self.account).await?;
         self.tally.total.add(tokens);
         Ok(chooser::named(&reply.text, &tools))
     }
 
-    fn extend_list(&mut self, tools: &Tools) {
-        let known: HashSet<_> = self.listed.real.iter().map(|t| &t.name).collect();
-        let new: Vec<_> = tools
-            .iter()
-            .filter(|t| !known.contains(&t.name))
-            .cloned()
-            .collect();
-        if !new.is_empty() {
-            self.listed.real.extend(new);
-            (self.listed.names, self.listed.fitted) = Names::fit(&self.listed.real);
-            self.tally.next.definitions = self.tokenizer().count_definitions(&self.listed.fitted);
-        }
-    }
-
-    async fn ask(&mut self) -> Result<Reply, Error> {
+    async fn request(&mut self) -> Result<Reply, Error> {
+        let (settings, tokens) = (&self.agent.settings, self.tally.next);
         let request = Request {
             system: &self.system,
-            tools: &self.listed.fitted,
+            tools: self.tools.fitted(),
             task: self.task,
             turns: &self.turns,
-            max_output_tokens: self.agent.settings.max_output_tokens,
+            max_output_tokens: settings.max_output_tokens,
+            is_last: self.turns.len() + 1 >= settings.max_round_trips as usize,
+            viewer: self.setup.viewer.as_deref(),
         };
-        let (tokenizer, tally) = (self.setup.settings.tokenizer, &mut self.tally);
-        let (tokens, count) = (tally.next, |reply: &Reply| {
-            count_reply(tokenizer, reply) as u64
-        });
-        let asked = self
-            .agent
-            .roster
-            .ask(request, tokens.total() as u64, count, &mut self.tab);
-        let reply = asked.await?;
+        let (router, counted) = (&self.agent.router, self.counted(tokens));
+        let reply = router.ask(request, counted, &mut self.account).await?;
+        let tally = &mut self.tally;
+        let added = Event::Text(tokens.total() - tally.last);
+        tally.events.extend([added, Event::Request]);
         tally.total.add(tokens);
         tally.resent += std::mem::replace(&mut tally.last, tokens.total());
         tally.cache_hits += usize::from(reply.usage.is_some_and(|usage| usage.cache_read > 0));
-        tally.next.rest += count_reply(tokenizer, &reply);
+        let written = reply.tokens(counted.tokenizer);
+        let billed = reply.usage.map_or(0, |usage| usage.output as usize);
+        tally.next.rest += written;
+        tally.reasoning += billed.saturating_sub(written);
         Ok(reply)
     }
 
-    /// Adds a reply to the history. It either ends the run, or may need a note to set it right.
-    fn take_in(&mut self, reply: Reply) -> (Option<Ending>, Option<&'static str>) {
+    /// Adds a reply to the history, with a note if it needs setting right, and says if it is the end.
+    fn take_in(&mut self, reply: Reply) -> Option<Ending> {
         if self.setup.narrate {
             narrate(self.turns.len() + 1, self.tally.last, &reply);
         }
         let (has_calls, is_blank) = (!reply.calls.is_empty(), reply.text.trim().is_empty());
-        match has_calls {
-            true => self.answer.clear(),
-            false if reply.stop == Stop::Paused => {}
-            false => self.answer.push_str(&reply.text),
+        if has_calls {
+            self.answer.clear();
+        } else if reply.stop != Stop::Paused {
+            self.answer.push_str(&reply.text);
         }
         let was_blank = self
             .turns
             .last()
             .is_some_and(|turn| turn.reply.calls.is_empty() && turn.reply.text.trim().is_empty());
         let halted = |why: &str| (Some(Ending::Halted(why.into())), None);
-        let verdict = match &reply.stop {
+        let (ending, note) = match &reply.stop {
             Stop::Halted(why) => halted(why),
             _ if has_calls => (None, None),
             Stop::Paused => (None, None),
@@ -245,64 +263,36 @@ impl<'a> Conversation<'a> {
         self.turns.push(Turn {
             reply,
             results: Vec::new(),
-            note: None,
+            note: note.map(String::from),
         });
-        verdict
+        ending
     }
 
-    /// One outcome for each call of the latest reply.
-    async fn run_calls(&self) -> Vec<Outcome> {
+    /// The ids of the latest reply's calls.
+    fn call_ids(&self) -> Vec<String> {
+        let model = self.account.model.as_deref().unwrap_or_default();
+        let ids = |turn: &Turn| turn.call_ids(model, self.turns.len() - 1);
+        self.turns.last().map(ids).unwrap_or_default()
+    }
+
+    /// The calls of the latest reply.
+    fn tool_uses(&self) -> Vec<ToolUse> {
         let Some(Turn { reply, .. }) = self.turns.last() else {
             return Vec::new();
         };
-        let check = |call: &ToolCall| match &call.arguments {
+        let tool_use = |(id, call): (String, &ToolCall)| {
             // Arguments that were cut short can still parse, and would then mean something else.
-            _ if reply.stop == Stop::Length => {
+            let arguments = if reply.stop == Stop::Length {
                 Err("your reply was cut off, so write shorter arguments or make fewer calls".into())
-            }
-            Ok(arguments) => Ok(Call::new(
-                self.listed.names.real(&call.name),
-                arguments.clone(),
-            )),
-            Err(why) => Err(why.clone()),
+            } else {
+                call.arguments.clone()
+            };
+            let call = arguments.map(|arguments| self.tools.real_call(&call.name, arguments));
+            let call = call.map(|call| call.with(UserMessage(self.task.into())));
+            ToolUse { id, call }
         };
-        let checked: Vec<Result<Call, String>> = reply.calls.iter().map(check).collect();
-        let calls: Vec<_> = checked.iter().flatten().cloned().collect();
-        if let Some(recording) = &self.recording {
-            calls.iter().for_each(|call| recording.note_search(call));
-        }
-        let mut outcomes = self.call_all(calls).await.into_iter();
-        let outcome = |checked: Result<Call, String>| match checked {
-            Ok(_) => outcomes.next().expect("each call has an outcome"),
-            Err(why) => Outcome::failure(format!("This call was not run: {why}.")),
-        };
-        checked.into_iter().map(outcome).collect()
-    }
-
-    async fn call_all(&self, calls: Vec<Call>) -> Vec<Outcome> {
-        if self.setup.stages.contains(&Stage::Batch) {
-            return self.stack.call_all(calls).await;
-        }
-        // The timeout is a limit, not a saving, so it holds with the stage off.
-        let mut limits = self.setup.settings.batch.clone();
-        limits.run_plan = false;
-        batch::Batch::new(self.stack.clone(), limits)
-            .call_all(calls)
-            .await
-    }
-
-    fn respond(&mut self, outcomes: Vec<Outcome>, note: Option<String>) {
-        let tokenizer = self.tokenizer();
-        let results: Vec<_> = outcomes.into_iter().map(Shown::from).collect();
-        for shown in &results {
-            self.tally.next.results +=
-                tokenizer.count(&shown.text) + IMAGE_TOKENS * shown.images.len();
-        }
-        self.tally.next.rest += tokenizer.count(note.as_deref().unwrap_or_default());
-        self.open_since = None;
-        if let Some(turn) = self.turns.last_mut() {
-            (turn.results, turn.note) = (results, note);
-        }
+        let ids = self.call_ids().into_iter();
+        ids.zip(&reply.calls).map(tool_use).collect()
     }
 
     pub(crate) async fn into_run(self, ending: Ending) -> Run {
@@ -325,6 +315,7 @@ impl<'a> Conversation<'a> {
         };
         let mut run = Run {
             metrics: self.metrics(&ending),
+            billed: self.billed(),
             ending,
             calls,
             session: None,
@@ -339,35 +330,44 @@ impl<'a> Conversation<'a> {
 
     /// A call that the model asked for, under the name of the tool that it was meant to reach.
     async fn record_of(&self, call: &ToolCall) -> CallRecord {
-        let mut tool = self.listed.names.real(&call.name).to_owned();
-        let mut arguments = call.arguments_or_empty();
-        let is_ours = self
-            .listed
-            .real
-            .iter()
-            .any(|t| t.name == tool && t.added_by_stage);
-        if let (true, Some(target)) = (is_ours, arguments["name"].as_str()) {
-            tool = target.to_owned();
-            arguments = ToolCall::new(&tool, &arguments["arguments"]).arguments_or_empty();
+        let role = self.tools.get(&call.name).and_then(Tool::role);
+        let mut call = self.tools.real_call(&call.name, call.arguments_or_empty());
+        if let (Some(Role::CallTool | Role::CallReadOnly), Some(target)) =
+            (role, call.arguments["name"].as_str())
+        {
+            let relayed = ToolCall::new(target, &call.arguments["arguments"]);
+            call = Call::new(target, relayed.arguments_or_empty());
         }
         // The run is over, so a server that is slow to list its tools is not waited for.
-        let described = tokio::time::timeout(Default::default(), self.stack.describe(&tool)).await;
+        let described = tokio::time::timeout(Default::default(), self.stack.describe(&call.name));
         CallRecord {
-            writes: matches!(described, Ok(Ok(Some(tool))) if !tool.is_read_only()),
-            tool,
-            arguments,
+            writes: matches!(described.await, Ok(Ok(Some(tool))) if !tool.is_read_only()),
+            tool: call.name,
+            arguments: call.arguments,
             progress: Progress::NotRun,
         }
+    }
+
+    /// A script has no provider, so it is billed as one with a prompt cache would bill it.
+    fn billed(&self) -> Billed {
+        let (mut billed, usage) = (stack::bill(&self.tally.events), self.account.usage);
+        if self.agent.router.first() != metrics::SCRIPTED {
+            billed.uncached = usage.input as usize;
+            billed.cache_read = usage.cache_read as usize;
+            billed.cache_write = usage.cache_write as usize;
+        }
+        billed.output = usage.output as usize;
+        billed
     }
 
     fn metrics(&self, ending: &Ending) -> Metrics {
         let batches = self.turns.iter().map(|turn| turn.reply.calls.len());
         let (tool_calls, batches) = (batches.clone().sum(), batches.filter(|n| *n > 0).count());
         let model = self
-            .tab
+            .account
             .model
             .as_deref()
-            .unwrap_or(self.agent.roster.first());
+            .unwrap_or(self.agent.router.first());
         Metrics {
             version: metrics::FORMAT_VERSION,
             kind: metrics::KIND.into(),
@@ -378,39 +378,19 @@ impl<'a> Conversation<'a> {
             prompt_version: self.agent.settings.prompt_version(),
             ending: ending.name().into(),
             round_trips: self.turns.len(),
-            retries: self.tab.retries,
+            retries: self.account.retries,
             tool_calls,
             mean_batch_size: (batches > 0).then(|| tool_calls as f64 / batches as f64),
             tokens: self.tally.total,
             resent_share: self.tally.resent as f64 / self.tally.total.total().max(1) as f64,
-            usage: self.tab.usage,
+            usage: self.account.usage,
             cache_hits: self.tally.cache_hits,
             misses: self.stack.misses(),
             recoveries: self.stack.recoveries(),
             latency_ms: self.started.elapsed().as_millis() as u64,
-            cost_usd: self.tab.usd(),
+            cost_usd: self.account.usd(),
         }
     }
-}
-
-/// What the model is told once three quarters of the round trips are used, or one is left.
-fn wrap_up(used: usize, budget: usize) -> Option<String> {
-    let say = "saying what is done and what is not";
-    match budget - used {
-        1 => Some(format!(
-            "Your next reply is your last, and no call in it will run. Wrap up: answer now, {say}."
-        )),
-        left if 4 * used >= 3 * budget => Some(format!(
-            "You have {left} replies left. Wrap up: make only the calls that you must, then answer, {say}."
-        )),
-        _ => None,
-    }
-}
-
-fn count_reply(tokenizer: Tokenizer, reply: &Reply) -> usize {
-    let text = |call: &ToolCall| Call::new(&call.name, call.arguments_or_empty()).text();
-    let calls = reply.calls.iter().map(|call| tokenizer.count(&text(call)));
-    tokenizer.count(&reply.text) + calls.sum::<usize>()
 }
 
 fn narrate(round_trip: usize, tokens: usize, reply: &Reply) {

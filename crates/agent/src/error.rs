@@ -24,6 +24,12 @@ pub enum Error {
     /// The provider refused the request, or kept failing.
     #[error("{0}")]
     Provider(String),
+    /// The provider's account has reached a spend limit, or has no credit left.
+    #[error("{0}")]
+    Credit(String),
+    /// The server that holds the shared limits cannot be used, so no request may be sent.
+    #[error("no request can be sent until Valkey answers ({0}): start it, or correct --state")]
+    State(String),
     /// One request needs more than a whole minute's tokens.
     #[error(
         "one request needs up to {needed} tokens, and the limit is {limit} a minute: raise `tokens_per_minute`, or lower `max_output_tokens`"

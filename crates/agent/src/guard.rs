@@ -7,13 +7,16 @@ use std::fmt;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use futures::future::BoxFuture;
+use policy::{Policy, Rules};
 use serde_json::Value;
-use stack::Stack;
 use tool_model::{Call, Error, Outcome, Tool, Toolbox, Tools, printable};
 
 const MAX_SHOWN_CHARACTERS: usize = 200;
 
 /// What happens to a call that may write. A tool only reads if its annotations or the user say so.
+///
+/// A server can demand a person's yes for a tool, even for one that reads. Such a call runs only if
+/// an [`Approver`] approves of it.
 #[derive(Clone)]
 #[non_exhaustive]
 pub enum Writes {
@@ -23,6 +26,8 @@ pub enum Writes {
     Allow,
     /// It is run if this approves.
     Ask(Arc<dyn Approver>),
+    /// It is run, and this is asked only about the calls whose server demands that.
+    AllowOrAsk(Arc<dyn Approver>),
 }
 
 /// Decides on each write, usually by asking a person. The wait is no part of the call's timeout.
@@ -51,7 +56,7 @@ pub struct CallRecord {
 pub enum Progress {
     /// The run ended before it was sent.
     NotRun,
-    /// It is a write that the user did not allow.
+    /// It needed the user's leave, and did not get it.
     Refused,
     /// It was sent and no answer came, so it may or may not have taken effect.
     Unanswered,
@@ -79,7 +84,7 @@ pub(crate) fn outline(tool: &str, arguments: &Value) -> String {
 pub(crate) struct Guard {
     servers: Arc<dyn Toolbox>,
     /// The servers with the user's `reads` and `writes` applied, which happens above the guard.
-    annotated: Stack,
+    annotated: Policy,
     writes: Writes,
     records: Mutex<Vec<CallRecord>>,
 }
@@ -90,11 +95,11 @@ impl Guard {
         settings: &stack::Settings,
         writes: Writes,
     ) -> Self {
-        let mut annotations = stack::Settings::default();
-        annotations.reads.clone_from(&settings.reads);
-        annotations.writes.clone_from(&settings.writes);
+        let mut rules = Rules::default();
+        rules.reads.clone_from(&settings.reads);
+        rules.writes.clone_from(&settings.writes);
         Self {
-            annotated: Stack::with_stages(servers.clone(), &annotations, &[]),
+            annotated: Policy::new(servers.clone(), rules),
             servers,
             writes,
             records: Mutex::default(),
@@ -105,16 +110,20 @@ impl Guard {
         self.records.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    /// Why the write may not run, if it may not.
-    async fn objection(&self, call: &Call) -> Option<&'static str> {
-        match &self.writes {
-            Writes::Allow => None,
-            Writes::Refuse => Some("writes are not allowed in this run"),
-            Writes::Ask(approver) => {
-                let approved = batch::off_the_clock(approver.approves(call)).await;
-                (!approved).then_some("the user said no")
+    /// Why the call may not run, if it may not.
+    async fn objection(&self, tool: &Tool, call: &Call) -> Option<&'static str> {
+        let approver = match (&self.writes, tool.needs_user_interaction()) {
+            (Writes::Ask(approver) | Writes::AllowOrAsk(approver), true) => approver,
+            (_, true) => return Some("its server demands a person's yes, and nobody can be asked"),
+            _ if tool.is_read_only() => return None,
+            (Writes::Allow | Writes::AllowOrAsk(_), _) => return None,
+            (Writes::Refuse, _) => {
+                return Some("it may write and writes are not allowed in this run");
             }
-        }
+            (Writes::Ask(approver), _) => approver,
+        };
+        let approved = batch::off_the_clock(approver.approves(call)).await;
+        (!approved).then_some("the user said no")
     }
 }
 
@@ -126,7 +135,8 @@ impl Toolbox for Guard {
 
     async fn call(&self, call: Call) -> Result<Outcome, Error> {
         // A server might run a name that it does not list, and nothing says that it only reads.
-        let Some(tool) = self.annotated.describe(&call.name).await? else {
+        let tool = self.annotated.describe(&call.name).await?;
+        let Some(tool) = tool.filter(|tool| !tool.is_app_only()) else {
             return Err(Error::UnknownTool(call.name));
         };
         let writes = !tool.is_read_only();
@@ -141,10 +151,10 @@ impl Toolbox for Guard {
             records.len() - 1
         };
         let note = |progress| self.records()[position].progress = progress;
-        if writes && let Some(objection) = self.objection(&call).await {
+        if let Some(objection) = self.objection(&tool, &call).await {
             note(Progress::Refused);
             return Ok(Outcome::failure(format!(
-                "`{}` was not run, since it may write and {objection}. Do not try again: tell the user what you would have done.",
+                "`{}` was not run, since {objection}. Do not try again: tell the user what you would have done.",
                 call.name
             )));
         }
@@ -161,5 +171,9 @@ impl Toolbox for Guard {
 
     async fn describe(&self, name: &str) -> Result<Option<Tool>, Error> {
         self.servers.describe(name).await
+    }
+
+    async fn for_model(&self, call: &Call, outcome: Outcome) -> Outcome {
+        self.servers.for_model(call, outcome).await
     }
 }

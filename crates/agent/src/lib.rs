@@ -2,8 +2,8 @@
 //!
 //! An [`Agent`] asks a model what to do, runs its calls through the four stages, and asks again.
 //! Three limits hold: round trips for each run, tokens a minute for the process, and dollars a day
-//! for every process that shares the ledger. A [`Run`] is the answer, or else what is done and
-//! what is not.
+//! for every process that shares the ledger. With [`Agent::with_state`], the last two hold across
+//! machines. A [`Run`] is the answer, or else what is done and what is not.
 //!
 //! ```
 //! use std::sync::Arc;
@@ -27,55 +27,78 @@ mod conversation;
 mod error;
 mod eval;
 mod guard;
-mod ledger;
-mod limiter;
+mod limits;
 mod metrics;
 mod model;
-mod names;
 mod prices;
 mod provider;
 mod report;
-mod roster;
+mod router;
 mod run;
+mod schema;
 mod settings;
 mod setup;
+mod tool_list;
 
 use std::sync::Arc;
 
 use conversation::Conversation;
 pub use error::Error;
-pub use eval::{Attempt, Comparison, DEMO_TASK, Evaluation, Suite, SuiteError};
+pub use eval::{Attempt, Comparison, DEMO_TASK, Evaluation, OnCall, Suite, SuiteError};
 pub use guard::{Approver, CallRecord, Progress, Writes};
-pub use ledger::{Spend, spend};
+use limits::Limits;
+pub use limits::{Spend, spend};
 pub use metrics::{Metrics, Tokens};
 pub use prices::{PRICES_DATE, Price, Usage};
 pub use provider::count_tokens;
 pub use report::{Report, ReportError};
-use roster::Roster;
+use router::Router;
 pub use run::{Ending, Run};
 pub use settings::{Api, Provider, Settings};
-pub use setup::Setup;
+pub use setup::{Setup, Viewer};
 
 /// Models and their limits. One agent can serve any number of runs at once.
 pub struct Agent {
     settings: Settings,
-    roster: Roster,
-    chooser: Option<Roster>,
+    router: Router,
+    chooser: Option<Router>,
 }
 
 impl Agent {
     /// An agent on the models that `settings` names. It reads their keys and opens the ledger.
     pub fn new(settings: &Settings) -> Result<Self, Error> {
+        Self::within(settings, || Limits::local(settings))
+    }
+
+    /// Like [`new`](Self::new), but the rate and the budget hold for all agents, on any machine,
+    /// that use the Valkey or Redis server at `url`. While it is away, requests wait for it.
+    ///
+    /// It needs the feature `valkey`, and has to be called inside a Tokio runtime.
+    pub fn with_state(settings: &Settings, url: &str) -> Result<Self, Error> {
+        Self::within(settings, || Limits::shared(settings, url))
+    }
+
+    fn within(
+        settings: &Settings,
+        limits: impl FnOnce() -> Result<Arc<Limits>, Error>,
+    ) -> Result<Self, Error> {
         settings.check()?;
         if settings.models.is_empty() {
             let advice =
                 "no model is named: give --model PROVIDER/MODEL, or `models` under [agent]";
             return Err(Error::Settings(advice.into()));
         }
-        let chooser = |label| Roster::new(settings, std::slice::from_ref(label));
+        let router = Router::new(settings, &settings.models, limits)?;
+        let chooser = |label| {
+            Router::new(
+                settings,
+                std::slice::from_ref(label),
+                || Ok(router.limits()),
+            )
+        };
         Ok(Self {
-            roster: Roster::new(settings, &settings.models)?,
             chooser: settings.chooser.as_ref().map(chooser).transpose()?,
+            router,
             settings: settings.clone(),
         })
     }
@@ -86,7 +109,7 @@ impl Agent {
     pub fn scripted(settings: &Settings, suite: &Suite) -> Result<Self, Error> {
         settings.check()?;
         Ok(Self {
-            roster: Roster::scripted(Arc::new(eval::Scripted(suite.clone())))?,
+            router: Router::scripted(Arc::new(eval::Scripted(suite.clone())))?,
             chooser: None,
             settings: settings.clone(),
         })
@@ -113,7 +136,7 @@ impl Agent {
         let ending = tokio::select! {
             biased;
             () = interrupt => Ending::Interrupted,
-            ending = conversation.hold() => ending?,
+            ending = conversation.start() => ending?,
         };
         Ok(conversation.into_run(ending).await)
     }

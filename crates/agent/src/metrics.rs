@@ -93,10 +93,10 @@ impl fmt::Display for Metrics {
             grouped(tokens.rest),
             100.0 * self.resent_share,
         )?;
-        match self.model == SCRIPTED {
-            true => Ok(()),
-            false => write!(f, ", cost {}", usd(self.cost_usd)),
+        if self.model != SCRIPTED {
+            write!(f, ", cost {}", usd(self.cost_usd))?;
         }
+        Ok(())
     }
 }
 

@@ -1,11 +1,12 @@
 //! A conversation, and a model that takes part in one, in no provider's wire format.
 
+use std::collections::HashSet;
 use std::time::Duration;
 
 use serde_json::Value;
-use tool_model::{Block, Outcome, Tool};
+use tool_model::{Block, Call, Outcome, Tokenizer, Tool};
 
-use crate::{Error, Usage};
+use crate::{Error, Usage, Viewer};
 
 /// Gives the next reply of a conversation.
 #[async_trait::async_trait]
@@ -21,13 +22,32 @@ pub(crate) struct Request<'a> {
     pub(crate) task: &'a str,
     pub(crate) turns: &'a [Turn],
     pub(crate) max_output_tokens: u32,
+    /// Whether it is certain that no request will follow with this history.
+    pub(crate) is_last: bool,
+    /// Who is shown the model's words as they arrive.
+    pub(crate) viewer: Option<&'a dyn Viewer>,
+}
+
+impl<'a> Request<'a> {
+    /// One question with no tools, as a chooser or a judge is asked.
+    pub(crate) fn single(system: &'a str, task: &'a str, max_output_tokens: u32) -> Self {
+        Self {
+            system,
+            tools: &[],
+            task,
+            turns: &[],
+            max_output_tokens,
+            is_last: true,
+            viewer: None,
+        }
+    }
 }
 
 /// One reply, and what we said to it.
 pub(crate) struct Turn {
     pub(crate) reply: Reply,
     /// One for each of the reply's calls.
-    pub(crate) results: Vec<Shown>,
+    pub(crate) results: Vec<ToolOutput>,
     /// Our own words, such as the request to wrap up.
     pub(crate) note: Option<String>,
 }
@@ -83,14 +103,16 @@ pub(crate) struct Failure {
 pub(crate) enum Remedy {
     /// Ask again, no sooner than the provider said.
     Retry(Option<Duration>),
-    /// This model will not answer soon.
+    /// The provider may have refused a tool's schema.
+    SimplerSchemas,
+    /// This model will not answer this request, or not soon.
     NextModel,
     /// The user has to correct something.
     None,
 }
 
 /// A tool's outcome as a model is given it.
-pub(crate) struct Shown {
+pub(crate) struct ToolOutput {
     pub(crate) text: String,
     pub(crate) images: Vec<Image>,
     pub(crate) failed: bool,
@@ -99,6 +121,29 @@ pub(crate) struct Shown {
 pub(crate) struct Image {
     pub(crate) media_type: String,
     pub(crate) base64: String,
+}
+
+impl Reply {
+    /// Our own count of its words and calls.
+    pub(crate) fn tokens(&self, tokenizer: Tokenizer) -> usize {
+        let text = |call: &ToolCall| Call::new(&call.name, call.arguments_or_empty()).text();
+        let calls = self.calls.iter().map(|call| tokenizer.count(&text(call)));
+        tokenizer.count(&self.text) + calls.sum::<usize>()
+    }
+}
+
+impl Native {
+    /// It gives `None` unless each call has an id of its own, since no result could name it then.
+    pub(crate) fn new(model: &str, message: Value, ids: Vec<Option<String>>) -> Option<Self> {
+        let mut seen = HashSet::new();
+        let distinct =
+            |id: Option<String>| id.filter(|id| !id.is_empty() && seen.insert(id.clone()));
+        Some(Self {
+            model: model.to_owned(),
+            message,
+            call_ids: ids.into_iter().map(distinct).collect::<Option<_>>()?,
+        })
+    }
 }
 
 impl Turn {
@@ -128,9 +173,9 @@ impl ToolCall {
                 .map_err(|error| format!("the arguments are not valid JSON ({error})")),
             other => Ok(other.clone()),
         };
-        let arguments = parsed.and_then(|value| match value.is_object() {
-            true => Ok(value),
-            false => Err("the arguments must be a JSON object".into()),
+        let arguments = parsed.and_then(|value| match value {
+            Value::Object(_) => Ok(value),
+            _ => Err("the arguments must be a JSON object".into()),
         });
         let name = name.to_owned();
         Self { name, arguments }
@@ -143,9 +188,9 @@ impl ToolCall {
     }
 }
 
-impl From<Outcome> for Shown {
+impl From<Outcome> for ToolOutput {
     fn from(outcome: Outcome) -> Self {
-        let mut shown = Self {
+        let mut output = Self {
             text: outcome.text().into_owned(),
             images: Vec::new(),
             failed: outcome.failed(),
@@ -155,13 +200,13 @@ impl From<Outcome> for Shown {
             .iter()
             .filter(|block| block.text().is_none())
         {
-            shown.add(block);
+            output.add(block);
         }
-        shown
+        output
     }
 }
 
-impl Shown {
+impl ToolOutput {
     /// Takes in a block that is not text, or marks that it was left out.
     fn add(&mut self, block: &Block) {
         let block = serde_json::to_value(block).unwrap_or_default();

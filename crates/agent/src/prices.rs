@@ -7,7 +7,7 @@ use std::sync::LazyLock;
 use serde::{Deserialize, Serialize};
 
 /// When the built-in prices were last checked.
-pub const PRICES_DATE: &str = "2026-12-25";
+pub const PRICES_DATE: &str = "2026-12-26";
 
 /// Billionths of a dollar. Sums of whole numbers lose nothing, in any order.
 pub(crate) type Nanos = i64;
@@ -67,9 +67,21 @@ pub struct Price {
     pub cache_read: f64,
     /// Input written to the prompt cache.
     pub cache_write: f64,
+    long_context: Option<LongContext>,
 }
 
-/// A price as users write it. A missing cache price is that of input, never zero.
+/// The rates for the whole of a request whose input is `above` so many tokens.
+#[derive(Debug, Clone, Copy, PartialEq, Deserialize)]
+#[serde(deny_unknown_fields)]
+struct LongContext {
+    above: u64,
+    input: f64,
+    output: f64,
+    cache_read: Option<f64>,
+    cache_write: Option<f64>,
+}
+
+/// A price as users write it.
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 struct Written {
@@ -77,44 +89,65 @@ struct Written {
     output: f64,
     cache_read: Option<f64>,
     cache_write: Option<f64>,
+    long_context: Option<LongContext>,
 }
 
 impl TryFrom<Written> for Price {
     type Error = &'static str;
 
-    fn try_from(written: Written) -> Result<Self, Self::Error> {
+    fn try_from(w: Written) -> Result<Self, Self::Error> {
         let price = Self {
-            input: written.input,
-            output: written.output,
-            cache_read: written.cache_read.unwrap_or(written.input),
-            cache_write: written.cache_write.unwrap_or(written.input),
+            long_context: w.long_context,
+            ..Self::flat(w.input, w.output, w.cache_read, w.cache_write)
         };
-        let parts = [
-            price.input,
-            price.output,
-            price.cache_read,
-            price.cache_write,
-        ];
-        match parts.into_iter().all(is_amount) {
-            true => Ok(price),
-            false => Err("a price is a number of dollars per million tokens, 0 or more"),
+        let rates = |p: Self| [p.input, p.output, p.cache_read, p.cache_write];
+        let mut rates = [price, price.tier(u64::MAX)].into_iter().flat_map(rates);
+        if rates.all(is_amount) {
+            Ok(price)
+        } else {
+            Err("a price is a number of dollars per million tokens, 0 or more")
         }
     }
 }
 
 impl Price {
+    /// A missing cache price is that of input, never zero.
+    fn flat(input: f64, output: f64, cache_read: Option<f64>, cache_write: Option<f64>) -> Self {
+        Self {
+            input,
+            output,
+            cache_read: cache_read.unwrap_or(input),
+            cache_write: cache_write.unwrap_or(input),
+            long_context: None,
+        }
+    }
+
+    /// The rates for a request with this much input.
+    fn tier(self, input: u64) -> Self {
+        match self.long_context {
+            Some(long) if input > long.above => {
+                Self::flat(long.input, long.output, long.cache_read, long.cache_write)
+            }
+            _ => self,
+        }
+    }
+
+    /// The cost of one request.
     pub(crate) fn of(&self, usage: Usage) -> Nanos {
-        let per_million = usage.input as f64 * self.input
-            + usage.output as f64 * self.output
-            + usage.cache_read as f64 * self.cache_read
-            + usage.cache_write as f64 * self.cache_write;
+        let rates = self.tier(usage.all_input());
+        let per_million = usage.input as f64 * rates.input
+            + usage.output as f64 * rates.output
+            + usage.cache_read as f64 * rates.cache_read
+            + usage.cache_write as f64 * rates.cache_write;
         nanos(per_million / 1e6)
     }
 
     /// The most that a request can cost, however its input turns out to be billed.
     pub(crate) fn at_most(&self, input: u64, output: u64) -> Nanos {
-        let dearest = self.input.max(self.cache_write).max(self.cache_read);
-        nanos((input as f64 * dearest + output as f64 * self.output) / 1e6)
+        // Our count can be a third too low, and one token over the line changes every rate.
+        let rates = self.tier(input + input / 2);
+        let dearest = rates.input.max(rates.cache_write).max(rates.cache_read);
+        nanos((input as f64 * dearest + output as f64 * rates.output) / 1e6)
     }
 }
 
@@ -159,11 +192,26 @@ mod tests {
     }
 
     #[test]
+    fn a_long_request_is_billed_and_held_whole_at_the_higher_rates() {
+        let price = Settings::default().price("openai/gpt-6-sol").unwrap();
+        let cost = |input| {
+            dollars(price.of(Usage {
+                input,
+                output: 1_000,
+                cache_read: 200_000,
+                cache_write: 0,
+            }))
+        };
+        assert_eq!((cost(72_000), cost(73_000)), (0.194, 0.387));
+        assert_eq!(dollars(price.at_most(260_000, 1_000)), 1.315);
+    }
+
+    #[test]
     fn a_snapshot_has_its_familys_price_and_a_relative_has_none() {
         let price = |model| Settings::default().price(model).map(|price| price.input);
         assert_eq!(price("claude-haiku-4-5-20251001"), Some(1.0));
         assert_eq!(price("openai/gpt-5.4-mini-2026-03-17"), Some(0.75));
-        assert_eq!(price("openai/gpt-5.4-pro"), None);
+        assert_eq!(price("openai/gpt-5.4-cyber"), None);
         assert_eq!(price("local/mô-hình-nhỏ"), None);
     }
 
@@ -179,6 +227,7 @@ mod tests {
             "input = -1, output = 1",
             "input = nan, output = 1",
             "input = 1",
+            "input = 1, output = 1, long_context = { above = 9, input = -1, output = 1 }",
         ] {
             assert!(toml::from_str::<Settings>(&format!("prices.m = {{ {bad} }}")).is_err());
         }

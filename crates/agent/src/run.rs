@@ -20,6 +20,8 @@ pub struct Run {
     pub session: Option<stack::Session>,
     /// What the model last wrote.
     pub(crate) last_words: String,
+    /// What it was billed for or, for a scripted model, would have been.
+    pub(crate) billed: stack::Billed,
 }
 
 /// How a run ended.

@@ -26,13 +26,14 @@ pub struct Settings {
     pub max_round_trips: u32,
     /// The most tokens in one reply.
     pub max_output_tokens: u32,
-    /// The most tokens, in and out, in any minute, for all runs of this process.
+    /// The most tokens, in and out, in any minute, for all runs of this process, or of all
+    /// processes that [share their state](crate::Agent::with_state).
     pub tokens_per_minute: u32,
     /// How often a failed request is repeated before the next model is tried.
     pub retries: u32,
-    /// How long one model request may take.
+    /// How long a provider may stay silent, before its reply or in the middle of it.
     pub request_timeout_seconds: u32,
-    /// The most dollars in one UTC day, for all processes that share the ledger.
+    /// The most dollars in one UTC day, for all processes that share the ledger or their state.
     pub daily_budget: Option<f64>,
     /// The SQLite file that holds the spend. By default it is in the user's data folder.
     pub ledger: Option<PathBuf>,
@@ -83,9 +84,16 @@ pub enum Api {
     /// Anthropic Messages.
     #[serde(alias = "Anthropic")]
     Anthropic,
-    /// OpenAI Chat Completions, which most other servers also speak.
+    /// Whichever of OpenAI's two APIs suits: Responses at OpenAI's own address and for a model that
+    /// needs it, and otherwise Chat Completions.
     #[serde(alias = "OpenAI")]
     OpenAi,
+    /// Always OpenAI Chat Completions, which most other servers also speak.
+    #[serde(alias = "Chat")]
+    Chat,
+    /// Always OpenAI Responses.
+    #[serde(alias = "Responses")]
+    Responses,
 }
 
 impl Settings {

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use stack::Stage;
+use stack::{Pipeline, Stage};
 use tool_model::Toolbox;
 
 use crate::Writes;
@@ -23,6 +23,20 @@ pub struct Setup {
     pub record: bool,
     /// Whether to log each round trip as it happens.
     pub narrate: bool,
+    /// Who is shown the model's words as they arrive: by default, nobody.
+    pub viewer: Option<Arc<dyn Viewer>>,
+    pipeline: Option<Pipeline>,
+}
+
+/// Is shown what a model writes, as it arrives.
+///
+/// Nothing tells in advance whether a reply is the answer: it may go on to make calls, or break off.
+pub trait Viewer: Send + Sync {
+    /// The next piece of a reply. It is the model's text, and may hold control characters.
+    fn words(&self, words: &str);
+
+    /// The reply has ended, whole or not.
+    fn end_of_reply(&self);
 }
 
 impl Setup {
@@ -35,6 +49,34 @@ impl Setup {
             writes: Writes::Refuse,
             record: false,
             narrate: false,
+            viewer: None,
+            pipeline: None,
         }
+    }
+
+    /// Makes one [`Pipeline`] for all runs on this setup and its clones, so that work on the
+    /// definitions is done once. Call it last: `settings` and `stages` must not change after it.
+    #[must_use]
+    pub fn with_shared_pipeline(mut self) -> Self {
+        self.pipeline = Some(self.pipeline());
+        self
+    }
+
+    /// The same servers and rules with every stage off.
+    pub(crate) fn without_stages(&self) -> Self {
+        Self {
+            stages: Vec::new(),
+            pipeline: None,
+            ..self.clone()
+        }
+    }
+
+    /// The shared pipeline, or else one for a single run.
+    pub(crate) fn pipeline(&self) -> Pipeline {
+        self.pipeline.clone().unwrap_or_else(|| {
+            let mut settings = self.settings.clone();
+            settings.filter.fixed_list = true;
+            Pipeline::new(&settings, &self.stages)
+        })
     }
 }

@@ -19,11 +19,13 @@ fn whittle(folder: &Path, arguments: &[&str]) -> Command {
         "ANTHROPIC_BASE_URL",
         "OPENAI_API_KEY",
         "OPENAI_BASE_URL",
+        "MCP_WHITTLE_STATE",
     ] {
         command.env_remove(variable);
     }
     command
         .current_dir(folder)
+        .env("WHITTLE_CACHE", folder)
         .args(arguments)
         .kill_on_drop(true);
     command
@@ -187,11 +189,12 @@ async fn bad_usage_exits_with_2_and_says_what_to_do() {
             "set ANTHROPIC_API_KEY",
         ),
         (
-            &["run", "--demo", "--metrics", "no/such/folder"],
+            &["run", "--demo", "--metrics", "notes/m.jsonl"],
             "cannot write",
         ),
         (&["run", "--demo", "--", "server"], "leave out the servers"),
         (&["eval", "notes"], "notes: "),
+        (&["eval", "--runs", "0"], "--runs"),
         (&["report", "notes"], "line 1"),
     ] {
         let (code, _, log) = finish(folder.path(), arguments).await;
@@ -272,12 +275,61 @@ async fn processes_that_start_together_share_one_budget() {
     );
 }
 
+#[cfg(target_os = "linux")]
+#[tokio::test]
+async fn a_full_disk_names_the_file_and_the_answer_is_still_printed() {
+    let folder = tempfile::tempdir().unwrap();
+    let arguments = ["run", "--demo", "--metrics", "/dev/full"];
+    let (code, answer, log) = finish(folder.path(), &arguments).await;
+    assert!(
+        code == Some(1) && log.contains("cannot write /dev/full"),
+        "{log}"
+    );
+    assert!(answer.contains("lock timeout"));
+}
+
+#[cfg(feature = "valkey")]
+#[tokio::test]
+async fn no_request_is_sent_while_valkey_is_away_and_its_password_is_not_shown() {
+    let closed = tokio::net::TcpSocket::new_v4().unwrap();
+    closed.bind("127.0.0.1:0".parse().unwrap()).unwrap();
+    let mock = Mock::start(usize::MAX, "request_timeout_seconds = 1").await;
+    for (url, exit, advice) in [
+        (
+            format!("redis://:secret@{}", closed.local_addr().unwrap()),
+            1,
+            "until Valkey answers",
+        ),
+        ("secret@cache".into(), 2, "redis://"),
+    ] {
+        let (code, _, log) = parts(mock.run(&["--state", &url]).output().await);
+        assert!(
+            code == Some(exit) && log.contains(advice) && !log.contains("secret"),
+            "{log}"
+        );
+    }
+    assert_eq!(mock.requests.load(SeqCst), 0);
+}
+
+#[tokio::test]
+async fn a_pipe_gets_only_the_answer_and_the_words_go_to_stderr_as_they_come() {
+    let chunk = json!({"choices": [{"delta": {"content": "Yes\u{1b}."}, "finish_reason": "stop"}]});
+    let events = format!("data: {chunk}\n\ndata: [DONE]\n\n");
+    let answer = async move |_: String| ([("content-type", "text/event-stream")], events);
+    let mut mock = Mock::start(0, "").await;
+    let listener = tokio::net::TcpListener::bind("127.0.0.1:0").await.unwrap();
+    mock.url = format!("http://{}/v1", listener.local_addr().unwrap());
+    tokio::spawn(axum::serve(listener, Router::new().fallback(answer)).into_future());
+    let (_, answer, log) = parts(mock.run(&[]).output().await);
+    assert!(answer == "Yes\\u{1b}.\n" && log.contains(&answer), "{log}");
+}
+
 #[tokio::test]
 async fn eval_needs_no_key_and_exits_with_1_on_a_regression() {
     let folder = tempfile::tempdir().unwrap();
-    let (code, table, log) = finish(folder.path(), &["eval"]).await;
+    let (code, table, log) = finish(folder.path(), &["eval", "--runs", "2"]).await;
     assert!(
-        code == Some(0) && table.contains("20/20  20/20") && table.contains("scripted"),
+        code == Some(0) && table.contains("48/48  48/48") && table.contains("scripted"),
         "{table}{log}"
     );
 

@@ -1,19 +1,19 @@
 //! Runs a suite of tasks with the stages off and on, and compares success and cost.
 
+mod on_call;
 mod scripted;
 mod suite;
+mod table;
 mod verdict;
 
-use std::fmt;
-
 use serde::Serialize;
-use tool_model::{Table, grouped, printable, saved_percent};
+use tool_model::printable;
 
+pub use self::on_call::OnCall;
 pub(crate) use self::scripted::Scripted;
 use self::suite::Task;
 pub use self::suite::{DEMO_TASK, Suite, SuiteError};
-use crate::metrics::usd;
-use crate::roster::SCRIPTED;
+use crate::metrics::SCRIPTED;
 use crate::{Agent, Ending, Error, Metrics, Setup};
 
 /// A suite's results. It displays as a table.
@@ -22,7 +22,7 @@ use crate::{Agent, Ending, Error, Metrics, Setup};
 pub struct Evaluation {
     /// The preferred model, or `scripted`.
     pub model: String,
-    /// Each task that was run both ways.
+    /// Each task that was run both ways, once for each time that it was.
     pub tasks: Vec<Comparison>,
     /// Why the rest were not run, such as a wrong key or a spent budget.
     #[serde(skip)]
@@ -49,6 +49,8 @@ pub struct Attempt {
     pub passed: bool,
     /// Each way in which it fell short.
     pub faults: Vec<String>,
+    /// Its bill in units of one uncached input token, as [`stack::Billed::units`] counts them.
+    pub bill: f64,
     /// What it cost, the judge aside.
     pub metrics: Metrics,
 }
@@ -64,44 +66,105 @@ impl Suite {
         off: &Setup,
         on: &Setup,
     ) -> Result<Evaluation, Error> {
-        if let (None, Some(task)) = (judge, self.tasks.iter().find(|task| !task.has_checks())) {
+        let mut evaluation = Evaluation::new(agent);
+        let outcome = evaluation.add(self, agent, judge, off, on).await;
+        evaluation.ended_by(outcome)
+    }
+}
+
+impl Evaluation {
+    /// Runs each suite on its setup, with the stages off and on. To repeat a suite, give it again.
+    pub async fn of(
+        agent: &Agent,
+        judge: Option<&Agent>,
+        suites: impl IntoIterator<Item = (&Suite, Setup)>,
+    ) -> Result<Self, Error> {
+        let mut evaluation = Self::new(agent);
+        let outcome = async {
+            for (suite, on) in suites {
+                let off = on.without_stages().with_shared_pipeline();
+                let on = on.with_shared_pipeline();
+                evaluation.add(suite, agent, judge, &off, &on).await?;
+            }
+            Ok(())
+        };
+        let outcome = outcome.await;
+        evaluation.ended_by(outcome)
+    }
+
+    /// For each task that passes less often with the stages on than off, a run that shows it.
+    pub fn regressions(&self) -> impl Iterator<Item = &Comparison> {
+        self.by_task().into_iter().filter_map(|runs| {
+            let [off, on] = sums(&runs, |attempt| attempt.passed.into());
+            let is_worse = |run: &&Comparison| run.off.passed && !run.on.passed;
+            runs.into_iter().find(is_worse).filter(|_| on < off)
+        })
+    }
+
+    fn new(agent: &Agent) -> Self {
+        Self {
+            model: agent.router.first().into(),
+            tasks: Vec::new(),
+            stopped_by: None,
+        }
+    }
+
+    async fn add(
+        &mut self,
+        suite: &Suite,
+        agent: &Agent,
+        judge: Option<&Agent>,
+        off: &Setup,
+        on: &Setup,
+    ) -> Result<(), Error> {
+        if let (None, Some(task)) = (judge, suite.tasks.iter().find(|task| !task.has_checks())) {
             let id = printable(&task.id);
             return Err(Error::Settings(format!(
                 "task `{id}` has only a rubric, so it needs --judge"
             )));
         }
-        let mut evaluation = Evaluation {
-            model: agent.roster.first().into(),
-            tasks: Vec::new(),
-            stopped_by: None,
-        };
-        for (number, task) in (1..).zip(self.tasks.iter()) {
-            if evaluation.model != SCRIPTED {
-                tracing::info!(
-                    "task {number} of {}: {}",
-                    self.tasks.len(),
-                    printable(&task.id)
-                );
+        for (number, task) in (1..).zip(suite.tasks.iter()) {
+            if self.model != SCRIPTED {
+                let (count, id) = (suite.tasks.len(), printable(&task.id));
+                tracing::info!("task {number} of {count}: {id}");
             }
-            let comparison = async {
-                Ok(Comparison {
-                    id: task.id.clone(),
-                    off: attempt(task, agent, judge, off).await?,
-                    on: attempt(task, agent, judge, on).await?,
-                })
-            };
-            match comparison.await {
-                Ok(comparison) => evaluation.tasks.push(comparison),
-                Err(error) if evaluation.tasks.is_empty() => return Err(error),
-                // What has been paid for is still reported.
-                Err(error) => {
-                    evaluation.stopped_by = Some(error);
-                    break;
-                }
+            self.tasks.push(Comparison {
+                id: task.id.clone(),
+                off: attempt(task, agent, judge, off).await?,
+                on: attempt(task, agent, judge, on).await?,
+            });
+        }
+        Ok(())
+    }
+
+    /// What has been paid for is reported even after an error.
+    fn ended_by(mut self, outcome: Result<(), Error>) -> Result<Self, Error> {
+        match outcome {
+            Err(error) if self.tasks.is_empty() => return Err(error),
+            outcome => self.stopped_by = outcome.err(),
+        }
+        Ok(self)
+    }
+
+    /// The runs of each task, in the order of the tasks.
+    fn by_task(&self) -> Vec<Vec<&Comparison>> {
+        let mut tasks: Vec<Vec<&Comparison>> = Vec::new();
+        for run in &self.tasks {
+            match tasks.iter_mut().find(|runs| runs[0].id == run.id) {
+                Some(runs) => runs.push(run),
+                None => tasks.push(vec![run]),
             }
         }
-        Ok(evaluation)
+        tasks
     }
+}
+
+/// A figure's sum with the stages off, and with them on.
+fn sums(runs: &[&Comparison], figure: impl Fn(&Attempt) -> usize) -> [usize; 2] {
+    [
+        runs.iter().map(|run| figure(&run.off)).sum(),
+        runs.iter().map(|run| figure(&run.on)).sum(),
+    ]
 }
 
 async fn attempt(
@@ -121,100 +184,9 @@ async fn attempt(
             Ok(Attempt {
                 passed: faults.is_empty(),
                 faults,
+                bill: run.billed.units(),
                 metrics: run.metrics,
             })
         }
-    }
-}
-
-impl Evaluation {
-    /// The tasks that pass with the stages off and fail with them on.
-    pub fn regressions(&self) -> impl Iterator<Item = &Comparison> {
-        self.tasks
-            .iter()
-            .filter(|task| task.off.passed && !task.on.passed)
-    }
-
-    /// A figure's sum with the stages off, and with them on.
-    fn sums(&self, figure: impl Fn(&Attempt) -> usize) -> [usize; 2] {
-        [
-            self.tasks.iter().map(|task| figure(&task.off)).sum(),
-            self.tasks.iter().map(|task| figure(&task.on)).sum(),
-        ]
-    }
-}
-
-impl fmt::Display for Evaluation {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let mut table = Table::new([
-            "task",
-            "off",
-            "on",
-            "tokens off",
-            "tokens on",
-            "saved",
-            "trips off",
-            "trips on",
-        ]);
-        let mut row =
-            |name: &str, [off, on]: [String; 2], tokens: [usize; 2], trips: [usize; 2]| {
-                let saved = format!("{:.0}%", saved_percent(tokens[0], tokens[1]));
-                let ([tokens_off, tokens_on], [trips_off, trips_on]) =
-                    (tokens.map(grouped), trips.map(grouped));
-                table.row([
-                    name.into(),
-                    off,
-                    on,
-                    tokens_off,
-                    tokens_on,
-                    saved,
-                    trips_off,
-                    trips_on,
-                ]);
-            };
-        let tokens = |attempt: &Attempt| attempt.metrics.tokens.total();
-        let trips = |attempt: &Attempt| attempt.metrics.round_trips;
-        for task in &self.tasks {
-            let both = [&task.off, &task.on];
-            let verdicts = both.map(|attempt| if attempt.passed { "pass" } else { "FAIL" }.into());
-            row(&task.id, verdicts, both.map(tokens), both.map(trips));
-        }
-        let passes = self.sums(|attempt| usize::from(attempt.passed));
-        let passes = passes.map(|passes| format!("{passes}/{}", self.tasks.len()));
-        row("all", passes, self.sums(tokens), self.sums(trips));
-        writeln!(f, "{table}")?;
-
-        for task in &self.tasks {
-            for (stages, attempt) in [("off", &task.off), ("on", &task.on)] {
-                for fault in &attempt.faults {
-                    writeln!(f, "{}, stages {stages}: {fault}", printable(&task.id))?;
-                }
-            }
-        }
-        let [_, misses] = self.sums(|attempt| attempt.metrics.misses);
-        let [_, recoveries] = self.sums(|attempt| attempt.metrics.recoveries);
-        writeln!(
-            f,
-            "Tokens are input over all requests. With the stages on: hidden-tool misses {misses}, recoveries {recoveries}."
-        )?;
-        if self.model == SCRIPTED {
-            return writeln!(
-                f,
-                "The model was scripted: this shows whether all that a task needs is within reach, not how a real model does."
-            );
-        }
-        let cost = |side: fn(&Comparison) -> &Attempt| {
-            usd(self
-                .tasks
-                .iter()
-                .map(|task| side(task).metrics.cost_usd)
-                .sum())
-        };
-        let (off, on) = (cost(|task| &task.off), cost(|task| &task.on));
-        writeln!(
-            f,
-            "Cost on {}: {off} with the stages off, {on} with them on.",
-            self.model
-        )
     }
 }

@@ -1,13 +1,13 @@
 //! A stand-in for a model that knows how each task is done, and can use only what it was shown.
 //!
-//! It calls a tool only if the list or a search gave it the definition. It passes an argument only
+//! It calls a tool only if the list, its index or a search gave it the definition. It passes an argument only
 //! if the prompt, that definition or an earlier result holds the value. Its answer only quotes
-//! results. So if a stage loses something that a task needs, the task fails.
+//! results, or states what follows from rows that it has seen. So if a stage loses something that a task needs, the task fails.
 
 use serde_json::{Value, json};
-use tool_model::Tool;
+use tool_model::{Role, Tool};
 
-use super::suite::{Step, Suite, Task, find};
+use super::suite::{Fact, Step, Suite, Task, find};
 use crate::model::{Failure, Model, Reply, Request, Stop, ToolCall};
 
 /// How much of a long line is quoted on each side of a fact, in bytes.
@@ -22,10 +22,10 @@ impl Model for Scripted {
         match self.0.tasks.iter().find(|task| task.prompt == request.task) {
             None => reply.stop = Stop::Halted("the script does not know this task".into()),
             Some(task) => {
-                let sight = Sight::of(task, request);
-                reply.calls = sight.next_calls();
+                let context = Context::of(task, request);
+                reply.calls = context.next_calls();
                 if reply.calls.is_empty() {
-                    reply.text = sight.answer();
+                    reply.text = context.answer();
                 }
             }
         }
@@ -34,14 +34,14 @@ impl Model for Scripted {
 }
 
 /// All that the model has been shown, read afresh from each request.
-struct Sight<'a> {
+struct Context<'a> {
     task: &'a Task,
     tools: &'a [Tool],
     /// Each call so far, with the text of its result.
     history: Vec<(&'a str, &'a Value, &'a str)>,
 }
 
-impl<'a> Sight<'a> {
+impl<'a> Context<'a> {
     fn of(task: &'a Task, request: Request<'a>) -> Self {
         let turns = request.turns.iter();
         let pairs = turns.flat_map(|turn| turn.reply.calls.iter().zip(&turn.results));
@@ -75,9 +75,16 @@ impl<'a> Sight<'a> {
     }
 
     /// The listed name of a tool that a stage adds.
-    fn ours(&self, name: &str) -> Option<&'a str> {
-        let is_it = |tool: &&Tool| tool.added_by_stage && tool.name.ends_with(name);
-        self.tools.iter().find(is_it).map(|tool| tool.name.as_str())
+    fn ours(&self, role: Role) -> Option<&'a str> {
+        let tool = self.tools.iter().find(|tool| tool.role() == Some(role));
+        tool.map(|tool| tool.name.as_str())
+    }
+
+    /// The tools of ours that call a hidden tool.
+    fn relays(&self) -> impl Iterator<Item = &'a Tool> + use<'a> {
+        let is_relay =
+            |tool: &&Tool| matches!(tool.role(), Some(Role::CallTool | Role::CallReadOnly));
+        self.tools.iter().filter(is_relay)
     }
 
     fn reply_to(&self, name: &str, arguments: &Value) -> Option<&'a str> {
@@ -87,8 +94,19 @@ impl<'a> Sight<'a> {
     }
 
     fn result(&self, step: &Step) -> Option<&'a str> {
-        let direct = self.reply_to(&step.tool, &step.arguments.clone().into());
-        direct.or_else(|| self.reply_to(self.ours("call_tool")?, &relayed(step)))
+        let (direct, relayed) = (Value::from(step.arguments.clone()), relayed(step));
+        let is_it = |name: &str, arguments: &Value| {
+            (name == step.tool && *arguments == direct)
+                || (self.relays().any(|relay| relay.name == name) && *arguments == relayed)
+        };
+        // The filter may answer a first write with its rules, and ask for the call again.
+        let rules = format!("{} was not run. Read its rules", step.tool);
+        let mut replies = self
+            .history
+            .iter()
+            .filter(|(name, with, _)| is_it(name, with));
+        let reply = replies.find(|(_, _, text)| !text.starts_with(&rules));
+        reply.map(|(_, _, text)| *text)
     }
 
     /// The step's result, and all that was read back of it.
@@ -96,7 +114,7 @@ impl<'a> Sight<'a> {
         let Some(result) = self.result(step) else {
             return Vec::new();
         };
-        let (read_more, id) = (self.ours("read_more"), result_id(result));
+        let (read_more, id) = (self.ours(Role::ReadMore), result_id(result));
         let read_back = self.history.iter().filter(|(name, arguments, _)| {
             Some(*name) == read_more && arguments["id"].as_str() == id
         });
@@ -106,34 +124,58 @@ impl<'a> Sight<'a> {
             .collect()
     }
 
+    /// Whether it has seen all that the step needs, or has had a query work the answer out.
     fn is_settled(&self, step: &Step) -> bool {
         let texts = self.texts(step);
-        !texts.is_empty()
-            && step
-                .needs()
-                .all(|need| texts.iter().any(|text| need.find(text).is_some()))
+        let is_seen = |need: &Fact| texts.iter().any(|text| need.find(text).is_some());
+        let is_computed = |reply: &str| {
+            step.facts.iter().all(is_seen) && step.computed.iter().all(|f| f.find(reply).is_some())
+        };
+        let reply = (self.query(step)).and_then(|(name, query)| self.reply_to(name, &query));
+        reply.is_some_and(is_computed) || (!texts.is_empty() && step.needs().all(is_seen))
+    }
+
+    /// The step's query on the original of its result, if that was trimmed and can be queried.
+    fn query(&self, step: &Step) -> Option<(&'a str, Value)> {
+        let read_more = self
+            .tools
+            .iter()
+            .find(|t| t.role() == Some(Role::ReadMore))?;
+        read_more.input_schema["properties"].get("sql")?;
+        let query = json!({"id": result_id(self.result(step)?)?, "sql": step.sql.as_ref()?});
+        Some((&read_more.name, query))
+    }
+
+    /// The relay that runs a hidden tool, and the definition that its index or a search gave.
+    fn hidden(&self, step: &Step) -> Option<(&'a str, &'a str)> {
+        let indexed = self.relays().find_map(|relay| {
+            let mut lines = relay.description.as_deref()?.lines();
+            let line = lines.find(|line| line.split([' ', '(', ':']).next() == Some(&step.tool))?;
+            Some((relay.name.as_str(), line))
+        });
+        let relay = indexed.map(|(relay, _)| relay);
+        let relay = relay
+            .or(self.ours(Role::CallTool))
+            .or(self.ours(Role::CallReadOnly))?;
+        let is_search = |name: &str| Some(name) == self.ours(Role::FindTools);
+        let searches = self.history.iter().filter(|(name, ..)| is_search(name));
+        let mut texts = searches
+            .map(|(_, _, text)| *text)
+            .chain(indexed.map(|(_, line)| line));
+        // A text may name a tool without defining it.
+        Some((relay, texts.find(|text| defines(text, step))?))
     }
 
     /// The step's call, or the search for its tool, or nothing while it must wait.
     fn reach(&self, position: usize, step: &'a Step) -> Option<(&'a str, Value)> {
         let earlier = &self.task.steps[..position];
         let listed = self.tools.iter().find(|tool| tool.name == step.tool);
-        let found = || {
-            let searches = self
-                .history
-                .iter()
-                .filter(|(name, ..)| Some(*name) == self.ours("find_tools"));
-            // A reply may name a tool without defining it.
-            searches
-                .map(|(_, _, text)| *text)
-                .find(|text| defines(text, step))
-        };
-        let (call, definition) = match (listed, self.ours("call_tool").zip(found())) {
+        let (call, definition) = match (listed, self.hidden(step)) {
             (Some(tool), _) => (
                 (step.tool.as_str(), step.arguments.clone().into()),
                 choices(tool, step)?,
             ),
-            (None, Some((call_tool, text))) => ((call_tool, relayed(step)), text.to_owned()),
+            (None, Some((relay, text))) => ((relay, relayed(step)), text.to_owned()),
             (None, None) => return self.search(step),
         };
         let settled = earlier.iter().filter(|step| self.is_settled(step));
@@ -149,13 +191,15 @@ impl<'a> Sight<'a> {
         (has_arguments && is_informed).then_some(call)
     }
 
-    /// The first search that has not been tried: by name if a reply named the tool, else by words.
+    /// The first search that has not been tried: by name if it has seen the name, else by words.
     fn search(&self, step: &Step) -> Option<(&'a str, Value)> {
-        let find_tools = self.ours("find_tools")?;
-        let was_named = self
-            .history
-            .iter()
-            .any(|(name, _, text)| *name == find_tools && names(text, &step.tool));
+        let find_tools = self.ours(Role::FindTools)?;
+        let searches = self.history.iter().filter(|(name, ..)| *name == find_tools);
+        let indexes = self
+            .relays()
+            .filter_map(|relay| relay.description.as_deref());
+        let mut texts = searches.map(|(_, _, text)| *text).chain(indexes);
+        let was_named = texts.any(|text| names(text, &step.tool));
         let queries = [
             was_named.then_some(&step.tool),
             step.search.as_ref(),
@@ -171,15 +215,15 @@ impl<'a> Sight<'a> {
         ))
     }
 
-    /// Goes back to the original of a trimmed result: by `look_for`, and then page by page.
+    /// Goes back to the original of a trimmed result: by `sql`, `look_for`, and then page by page.
     /// It never searches for the fact itself, which a model would not know.
     fn recover(&self, step: &Step, result: &str) -> Option<(&'a str, Value)> {
-        let (read_more, id) = (self.ours("read_more")?, result_id(result)?);
-        if let Some(words) = &step.look_for {
-            let search = json!({"id": id, "search": words});
-            if self.reply_to(read_more, &search).is_none() {
-                return Some((read_more, search));
-            }
+        let (read_more, id) = (self.ours(Role::ReadMore)?, result_id(result)?);
+        let query = self.query(step).map(|(_, query)| query);
+        let search = (step.look_for.as_ref()).map(|words| json!({"id": id, "search": words}));
+        let mut shortcuts = [query, search].into_iter().flatten();
+        if let Some(untried) = shortcuts.find(|call| self.reply_to(read_more, call).is_none()) {
+            return Some((read_more, untried));
         }
         // A list's next page has the same fields missing, so the original comes after it.
         let unread = |first| self.first_unread(read_more, first);
@@ -213,6 +257,10 @@ impl<'a> Sight<'a> {
                     );
                 }
             }
+            if self.is_settled(step) {
+                let computed = step.computed.iter().map(|fact| fact.wordings().remove(0));
+                quotes.extend(computed);
+            }
             if !quotes.is_empty() {
                 answer += &format!("{} shows:\n  {}\n", step.tool, quotes.join("\n  "));
             }
@@ -240,8 +288,8 @@ fn names(text: &str, tool: &str) -> bool {
 fn defines(reply: &str, step: &Step) -> bool {
     let as_json = format!("{{\"name\":{}", json!(step.tool));
     reply.split("\n\n").any(|entry| {
-        let is_about_it =
-            entry.split([' ', ':', '\n']).next() == Some(&step.tool) || entry.starts_with(&as_json);
+        let is_about_it = entry.split([' ', '(', ':', '\n']).next() == Some(&step.tool)
+            || entry.starts_with(&as_json);
         is_about_it && step.arguments.keys().all(|name| names(entry, name))
     })
 }

@@ -31,7 +31,7 @@ struct File {
     task: Vec<Task>,
 }
 
-#[derive(Debug, Deserialize)]
+#[derive(Debug, Clone, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub(super) struct Task {
     pub(super) id: String,
@@ -46,7 +46,7 @@ pub(super) struct Task {
 }
 
 /// A call that the task takes.
-#[derive(Debug, Deserialize)]
+#[derive(Debug, Clone, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub(super) struct Step {
     pub(super) tool: String,
@@ -61,6 +61,11 @@ pub(super) struct Step {
     /// What the result says that the answer must repeat.
     #[serde(default)]
     pub(super) facts: Vec<Fact>,
+    /// What the answer must hold that has to be worked out from the result, such as a count.
+    #[serde(default)]
+    pub(super) computed: Vec<Fact>,
+    /// The query that gives the scripted model `computed`, if it is not shown all the `clues`.
+    pub(super) sql: Option<String>,
     /// What else the scripted model must see in the result before it goes on.
     #[serde(default)]
     clues: Vec<Fact>,
@@ -71,7 +76,7 @@ pub(super) struct Step {
 }
 
 /// A piece of text, or any one of several.
-#[derive(Debug, Deserialize)]
+#[derive(Debug, Clone, Deserialize)]
 #[serde(
     untagged,
     expecting = "a fact is a string, a whole number, or a list of strings of which any one will do"
@@ -86,6 +91,20 @@ impl Suite {
     /// Twenty tasks for DevOps Toolkit.
     pub fn toolkit() -> Self {
         Self::parse(include_str!("../../suites/devops-toolkit.toml")).expect("a test runs it")
+    }
+
+    /// Four tasks on the long results of [`OnCall`](crate::OnCall).
+    pub fn on_call() -> Self {
+        Self::parse(include_str!("../../suites/on-call.toml")).expect("a test runs it")
+    }
+
+    /// The tasks of both, so that one script can know them all.
+    #[must_use]
+    pub fn and(&self, other: &Self) -> Self {
+        let tasks = self.tasks.iter().chain(other.tasks.iter());
+        Self {
+            tasks: tasks.cloned().collect(),
+        }
     }
 
     /// Reads a suite from TOML.
@@ -121,9 +140,9 @@ impl Suite {
 impl Task {
     /// Every fact that the answer must hold.
     pub(super) fn facts(&self) -> impl Iterator<Item = &Fact> {
-        self.facts
-            .iter()
-            .chain(self.steps.iter().flat_map(|step| &step.facts))
+        let steps = self.steps.iter();
+        let of_steps = steps.flat_map(|step| step.facts.iter().chain(&step.computed));
+        self.facts.iter().chain(of_steps)
     }
 
     /// Whether it can fail with no judging model.
@@ -132,10 +151,7 @@ impl Task {
     }
 
     fn fault(&self) -> Option<String> {
-        let mut facts = self
-            .facts
-            .iter()
-            .chain(self.steps.iter().flat_map(Step::needs));
+        let mut facts = self.facts().chain(self.steps.iter().flat_map(Step::needs));
         let is_blank = |wordings: Vec<String>| {
             wordings.is_empty() || wordings.iter().any(|w| w.trim().is_empty())
         };
@@ -274,8 +290,8 @@ mod tests {
     }
 
     #[test]
-    fn no_toolkit_task_gives_its_facts_away_in_its_prompt() {
-        for task in Suite::toolkit().tasks.iter() {
+    fn no_built_in_task_gives_its_facts_away_in_its_prompt() {
+        for task in Suite::toolkit().and(&Suite::on_call()).tasks.iter() {
             assert!(task.facts().next().is_some(), "{}", task.id);
             assert!(
                 task.facts().all(|fact| fact.find(&task.prompt).is_none()),

@@ -1,11 +1,14 @@
 //! Anthropic's Messages API.
 
-use serde_json::{Value, json};
+use std::collections::BTreeMap;
+
+use serde_json::{Map, Value, json};
 use tool_model::Tool;
 
 use super::endpoint::Endpoint;
-use super::reported;
-use crate::model::{Failure, Model, Native, Reply, Request, Shown, Stop, ToolCall, Turn};
+use super::stream::{self, Assembler, append};
+use super::{items, reported};
+use crate::model::{Failure, Model, Native, Reply, Request, Stop, ToolCall, ToolOutput, Turn};
 use crate::{Error, Usage, backoff};
 
 pub(super) struct Anthropic(pub(super) Endpoint);
@@ -14,7 +17,9 @@ pub(super) struct Anthropic(pub(super) Endpoint);
 impl Model for Anthropic {
     async fn reply(&self, request: Request<'_>) -> Result<Reply, Failure> {
         let body = self.body(request);
-        self.0.post("/v1/messages", &body, |r| self.read(r)).await
+        let receive = |response| stream::read::<Events>(response, request.viewer);
+        let read = |message: &Value| self.read(message);
+        self.0.post("/v1/messages", &body, receive, read).await
     }
 }
 
@@ -31,7 +36,8 @@ impl Anthropic {
         let read = |reply: &Value| reported(&reply["input_tokens"]);
         let mut failures = 0;
         loop {
-            let failure = match self.0.post("/v1/messages/count_tokens", &body, read).await {
+            let path = "/v1/messages/count_tokens";
+            let failure = match self.0.post(path, &body, stream::read_json, read).await {
                 Ok(tokens) => return Ok(tokens),
                 Err(failure) => failure,
             };
@@ -43,9 +49,10 @@ impl Anthropic {
         }
     }
 
-    /// The cache holds a prefix of tools, system prompt and messages, in that order. Marks on the
-    /// first two serve later runs, and marks on the last two user messages serve this one: the
-    /// earlier finds what the last request stored, however many blocks came since.
+    /// The cache holds a prefix of tools, system prompt and messages, in that order. A mark on the
+    /// system prompt serves later runs. One on the last user message stores it for the next request,
+    /// and one on the user message before finds what the last request stored: the provider looks
+    /// back only twenty blocks from a mark, and a batch can be longer.
     fn body(&self, request: Request<'_>) -> Value {
         let mut messages = vec![("user", vec![text(request.task)])];
         for (position, turn) in request.turns.iter().enumerate() {
@@ -61,31 +68,35 @@ impl Anthropic {
                 }
             }
         }
-        let ours = messages
-            .iter_mut()
-            .rev()
-            .filter(|(role, _)| *role == "user");
-        for (_, blocks) in ours.take(2) {
-            *blocks = cached(std::mem::take(blocks));
+        // To store costs a quarter more, which is lost if no request follows.
+        let ours = messages.iter_mut().rev();
+        let ours = ours.filter(|(role, _)| *role == "user").take(2);
+        for (_, blocks) in ours.skip(usize::from(request.is_last)) {
+            mark_for_cache(blocks);
+        }
+        let mut body = json!({"model": self.0.model, "max_tokens": request.max_output_tokens});
+        body["stream"] = true.into();
+        let mut tools = definitions(request.tools);
+        let mut system = vec![text(request.system)];
+        system.retain(|block| !is_blank(block));
+        mark_for_cache(if system.is_empty() {
+            &mut tools
+        } else {
+            &mut system
+        });
+        for (key, blocks) in [("tools", tools), ("system", system)] {
+            if !blocks.is_empty() {
+                body[key] = blocks.into();
+            }
         }
         let message = |(role, content)| json!({"role": role, "content": content});
-        let mut body = json!({"model": self.0.model, "max_tokens": request.max_output_tokens});
-        if !request.tools.is_empty() {
-            body["tools"] = cached(definitions(request.tools)).into();
-        }
-        if !request.system.trim().is_empty() {
-            body["system"] = cached(vec![text(request.system)]).into();
-        }
         body["messages"] = messages.into_iter().map(message).collect();
         body
     }
 
     fn said(&self, turn: &Turn, ids: &[String]) -> Vec<Value> {
-        if let Some(blocks) = turn
-            .native(&self.0.label)
-            .and_then(|n| n.message.as_array())
-        {
-            return blocks.clone();
+        if let Some(native) = turn.native(&self.0.label) {
+            return items(&native.message).to_vec();
         }
         let calls = ids.iter().zip(&turn.reply.calls).map(|(id, call)| {
             let input = call.arguments_or_empty();
@@ -98,28 +109,82 @@ impl Anthropic {
     fn read(&self, message: &Value) -> Option<Reply> {
         let mut blocks = message["content"].as_array()?.clone();
         blocks.retain(|block| !is_blank(block));
-        let of_type = |kind: &'static str| blocks.iter().filter(move |block| block["type"] == kind);
-        let text = of_type("text").filter_map(|block| block["text"].as_str());
-        let call = |block: &Value| {
-            ToolCall::new(block["name"].as_str().unwrap_or_default(), &block["input"])
-        };
-        let call_ids: Option<Vec<_>> = of_type("tool_use")
-            .map(|block| {
-                let id = block["id"].as_str()?;
-                block["input"].is_object().then(|| id.to_owned())
-            })
-            .collect();
+        let (mut text, mut calls, mut ids) = (String::new(), Vec::new(), Vec::new());
+        for block in &mut blocks {
+            if block["type"] == "text" {
+                text += block["text"].as_str().unwrap_or_default();
+            } else if block["type"] == "tool_use" {
+                let name = block["name"].as_str().unwrap_or_default();
+                let call = ToolCall::new(name, &block["input"]);
+                block["input"] = call.arguments_or_empty();
+                ids.push(block["id"].as_str().map(String::from));
+                calls.push(call);
+            }
+        }
         Some(Reply {
-            text: text.collect(),
-            calls: of_type("tool_use").map(call).collect(),
+            text,
+            calls,
             stop: stop(message),
             usage: usage(&message["usage"]),
-            native: call_ids.map(|call_ids| Native {
-                model: self.0.label.clone(),
-                message: blocks.clone().into(),
-                call_ids,
-            }),
+            native: Native::new(&self.0.label, blocks.into(), ids),
         })
+    }
+}
+
+/// A message that is still arriving.
+#[derive(Default)]
+struct Events {
+    message: Map<String, Value>,
+    usage: Map<String, Value>,
+    blocks: BTreeMap<u64, Map<String, Value>>,
+    is_done: bool,
+}
+
+impl Assembler for Events {
+    fn push<'a>(&mut self, event: &'a Value) -> Option<&'a str> {
+        let fields = |object: &Value| object.as_object().cloned().unwrap_or_default();
+        let (index, delta) = (event["index"].as_u64().unwrap_or(0), &event["delta"]);
+        match event["type"].as_str()? {
+            "message_start" => self.usage = fields(&event["message"]["usage"]),
+            "content_block_start" => {
+                self.blocks.insert(index, fields(&event["content_block"]));
+            }
+            "content_block_delta" => {
+                let block = self.blocks.entry(index).or_default();
+                for key in ["text", "thinking", "signature", "partial_json"] {
+                    if let Some(piece) = delta[key].as_str() {
+                        append(block, key, piece);
+                    }
+                }
+                return delta["text"].as_str();
+            }
+            "message_delta" => {
+                self.message.extend(fields(delta));
+                // These counts are totals so far, and those that it does not know are null.
+                let counts = fields(&event["usage"]).into_iter();
+                self.usage.extend(counts.filter(|(_, n)| !n.is_null()));
+            }
+            "message_stop" => self.is_done = true,
+            _ => {}
+        }
+        None
+    }
+
+    fn is_done(&self) -> bool {
+        self.is_done
+    }
+
+    fn finish(mut self) -> Option<Value> {
+        let whole = |mut block: Map<String, Value>| {
+            if let Some(input) = block.remove("partial_json").filter(|input| input != "") {
+                block.insert("input".into(), input);
+            }
+            Value::from(block)
+        };
+        let content = self.blocks.into_values().map(whole).collect();
+        self.message.insert("content".into(), content);
+        self.message.insert("usage".into(), self.usage.into());
+        self.is_done.then(|| self.message.into())
     }
 }
 
@@ -156,18 +221,18 @@ fn definitions(tools: &[Tool]) -> Vec<Value> {
     tools.iter().map(definition).collect()
 }
 
-fn result((id, shown): (&String, &Shown)) -> Value {
-    let images = shown.images.iter().map(|image| {
+fn result((id, output): (&String, &ToolOutput)) -> Value {
+    let images = output.images.iter().map(|image| {
         let source =
             json!({"type": "base64", "media_type": image.media_type, "data": image.base64});
         json!({"type": "image", "source": source})
     });
-    let words = Some(text(&shown.text)).filter(|block| !is_blank(block));
+    let words = Some(text(&output.text)).filter(|block| !is_blank(block));
     let mut content: Vec<_> = words.into_iter().chain(images).collect();
-    if content.is_empty() && shown.failed {
+    if content.is_empty() && output.failed {
         content.push(text("The tool failed, and gave no reason."));
     }
-    json!({"type": "tool_result", "tool_use_id": id, "content": content, "is_error": shown.failed})
+    json!({"type": "tool_result", "tool_use_id": id, "content": content, "is_error": output.failed})
 }
 
 fn text(text: &str) -> Value {
@@ -179,9 +244,8 @@ fn is_blank(block: &Value) -> bool {
     block["type"] == "text" && block["text"].as_str().is_none_or(|t| t.trim().is_empty())
 }
 
-fn cached(mut blocks: Vec<Value>) -> Vec<Value> {
+fn mark_for_cache(blocks: &mut [Value]) {
     if let Some(last) = blocks.last_mut() {
         last["cache_control"] = json!({"type": "ephemeral"});
     }
-    blocks
 }

@@ -1,19 +1,22 @@
-//! One provider's address and key, and what its failures mean.
+//! One provider's address and key, and a request to it.
 
 use std::error::Error as _;
 use std::net::IpAddr;
-use std::time::{Duration, SystemTime};
+use std::time::Duration;
 
-use reqwest::header::{AUTHORIZATION, HeaderMap, HeaderValue, RETRY_AFTER};
-use reqwest::{Client, Response, StatusCode, Url, redirect};
-use serde_json::Value;
+use reqwest::header::{AUTHORIZATION, HeaderMap, HeaderValue};
+use reqwest::{Client, Response, Url, redirect};
+use serde_json::{Value, json};
 use tool_model::printable;
 
+use super::errors::{ApiError, reported_in};
+use super::stream::{Broken, MAX_REPLY_MIB};
 use crate::model::{Failure, Remedy};
 use crate::{Api, Error, Settings};
 
-const MAX_REPLY_BYTES: usize = 16 << 20;
 const MAX_QUOTED_CHARACTERS: usize = 400;
+/// A server could send signs of life for ever, and never a reply.
+const LONGEST_REPLY: Duration = Duration::from_secs(60 * 60);
 
 pub(super) struct Endpoint {
     pub(super) api: Api,
@@ -88,30 +91,24 @@ impl Endpoint {
         self.base_url.host_str().unwrap_or_default()
     }
 
-    /// Posts `body` to `path` under the base URL, and gives the reply to `read`.
-    pub(super) async fn post<T>(
+    /// Posts `body` to `path` under the base URL. `receive` gives the response as JSON, and `read`
+    /// makes sense of that if it is this API's.
+    pub(super) async fn post<T, F: Future<Output = Result<Value, Broken>>>(
         &self,
         path: &str,
         body: &Value,
+        receive: impl FnOnce(Response) -> F,
         read: impl FnOnce(&Value) -> Option<T>,
     ) -> Result<T, Failure> {
         let url = self.url(path);
-        let lost = |error| self.lost(&url, error);
-        let sent = self.client.post(url.clone()).json(body).send();
-        let mut response = sent.await.map_err(lost)?;
-        let mut bytes = Vec::new();
-        while let Some(chunk) = response.chunk().await.map_err(lost)? {
-            bytes.extend_from_slice(&chunk);
-            if bytes.len() > MAX_REPLY_BYTES {
-                let mebibytes = MAX_REPLY_BYTES >> 20;
-                let why = format!("{} sent a reply of over {mebibytes} MiB", self.label);
-                return Err(failure(Error::Provider(why), Remedy::NextModel, true));
-            }
-        }
-        let reply: Value = serde_json::from_slice(&bytes).unwrap_or_default();
-        let read = response.status().is_success().then(|| read(&reply));
-        read.flatten()
-            .ok_or_else(|| self.refused(&url, &response, &reply))
+        let sent = self.client.post(url.clone()).json(body).send().await;
+        let response = sent.map_err(|error| self.broken(&url, error.into()))?;
+        let (status, headers) = (response.status(), response.headers().clone());
+        let reply = receive(response).await;
+        let reply = reply.map_err(|broken| self.broken(&url, broken))?;
+        let is_reply = status.is_success() && reported_in(&reply).is_none();
+        let read = is_reply.then(|| read(&reply)).flatten();
+        read.ok_or_else(|| self.refused(&url, status.as_u16(), &headers, &reply))
     }
 
     fn url(&self, path: &str) -> Url {
@@ -126,51 +123,59 @@ impl Endpoint {
     }
 
     /// No whole reply came.
-    fn lost(&self, url: &Url, error: reqwest::Error) -> Failure {
-        let (label, url) = (&self.label, without_query(url));
-        let reached = !error.is_connect();
-        let error = match (reached, error.is_timeout()) {
-            (false, _) => Error::BaseUrl(format!(
-                "cannot connect to {url} ({}): check the base URL of {label}, and that its server is up",
-                causes(error)
-            )),
-            (true, true) => Error::Provider(format!(
-                "{label} did not answer in time: raise `request_timeout_seconds`"
-            )),
-            (true, false) => Error::Provider(format!("{label} broke off: {}", causes(error))),
+    fn broken(&self, url: &Url, broken: Broken) -> Failure {
+        let label = &self.label;
+        let (why, remedy) = match broken {
+            Broken::Http(error) if error.is_connect() => {
+                let (url, cause) = (without_query(url), causes(error));
+                let why = format!(
+                    "cannot connect to {url} ({cause}): check the base URL of {label}, and that its server is up"
+                );
+                return failure(Error::BaseUrl(why), Remedy::Retry(None), false);
+            }
+            Broken::Reported(error) => {
+                let refused = self.refused(url, 200, &HeaderMap::new(), &json!({"error": error}));
+                // A model that fails in the middle of a reply has already done some work.
+                let maybe_billed = refused.remedy != Remedy::NextModel;
+                return failure(refused.error, refused.remedy, maybe_billed);
+            }
+            Broken::Http(error) if error.is_timeout() => (
+                "did not answer in time: raise `request_timeout_seconds`".into(),
+                Remedy::Retry(None),
+            ),
+            Broken::Http(error) => (format!("broke off: {}", causes(error)), Remedy::Retry(None)),
+            Broken::Unfinished => (format!("broke off: {broken}"), Remedy::Retry(None)),
+            Broken::TooLarge => (
+                format!("sent a reply of over {MAX_REPLY_MIB} MiB"),
+                Remedy::NextModel,
+            ),
         };
-        failure(error, Remedy::Retry(None), reached)
+        failure(Error::Provider(format!("{label} {why}")), remedy, true)
     }
 
     /// A reply came, and it is not a model's.
-    fn refused(&self, url: &Url, response: &Response, reply: &Value) -> Failure {
-        let (label, status) = (&self.label, response.status());
-        let code = status.as_u16();
-        let said = [
-            &reply["error"]["message"],
-            &reply["error"],
-            &reply["message"],
-        ]
-        .into_iter()
-        .find_map(Value::as_str);
-        let quoted = said.map_or_else(String::new, |said| format!(": {}", self.quote(said)));
-        let provider = || Error::Provider(format!("{label} answered HTTP {code}{quoted}"));
-        let is_about_model = said.is_some_and(|said| said.to_lowercase().contains("model"));
-        let (error, remedy) = match code {
+    fn refused(&self, url: &Url, status: u16, headers: &HeaderMap, reply: &Value) -> Failure {
+        let (label, said) = (&self.label, ApiError::new(reply));
+        let quoted = said.message().map(|said| format!(": {}", self.quote(said)));
+        let quoted = quoted.unwrap_or_default();
+        let is_about_model = (said.message()).is_some_and(|m| m.to_lowercase().contains("model"));
+        let provider = |what: String| {
+            let error = if said.is_lack_of_credit(status) {
+                Error::Credit(format!("{label} has no credit or quota left{quoted}"))
+            } else {
+                Error::Provider(format!("{what}{quoted}"))
+            };
+            (error, said.remedy(status, headers))
+        };
+        let (error, remedy) = match status {
             // Providers echo parts of a wrong key, so their words are not quoted.
             401 => (Error::Key(self.wrong_key()), Remedy::None),
-            429 if reply["error"]["code"] == "insufficient_quota" => {
-                (provider(), Remedy::NextModel)
-            }
-            408 | 409 | 429 | 500.. => (provider(), Remedy::Retry(retry_after(response.headers()))),
-            // Gateways report a failure behind them inside a 200.
-            200..300 if reply["error"].is_object() => (provider(), Remedy::Retry(None)),
+            200..300 if reported_in(reply).is_some() => provider(format!("{label} failed")),
             404 if is_about_model => {
-                let why = format!("the provider has no model {label}: check its name{quoted}");
-                (Error::Provider(why), Remedy::None)
+                provider(format!("the provider has no model {label}: check its name"))
             }
             200..=399 | 404 | 405 => (Error::BaseUrl(self.wrong_url(url, status)), Remedy::None),
-            _ => (provider(), Remedy::None),
+            _ => provider(format!("{label} answered HTTP {status}")),
         };
         failure(error, remedy, false)
     }
@@ -184,13 +189,16 @@ impl Endpoint {
         format!("the provider of {} {advice}", self.label)
     }
 
-    fn wrong_url(&self, url: &Url, status: StatusCode) -> String {
+    fn wrong_url(&self, url: &Url, status: u16) -> String {
         let api = match self.api {
             Api::Anthropic => "Anthropic's Messages API",
-            Api::OpenAi => "an OpenAI-compatible API, whose base URL usually ends in /v1",
+            Api::Responses => "OpenAI's Responses API, whose base URL usually ends in /v1",
+            Api::OpenAi | Api::Chat => {
+                "an OpenAI-compatible API, whose base URL usually ends in /v1"
+            }
         };
-        let (label, url, code) = (&self.label, without_query(url), status.as_u16());
-        format!("the base URL of {label} is wrong: {url} answered HTTP {code}, and is not {api}")
+        let (label, url) = (&self.label, without_query(url));
+        format!("the base URL of {label} is wrong: {url} answered HTTP {status}, and is not {api}")
     }
 
     /// A provider's words, short, safe for a terminal and without our key.
@@ -234,7 +242,7 @@ fn headers(api: Api, key: Option<&str>) -> Option<HeaderMap> {
     if let Some(key) = key {
         let (name, value) = match api {
             Api::Anthropic => ("x-api-key".parse().ok()?, key.to_owned()),
-            Api::OpenAi => (AUTHORIZATION, format!("Bearer {key}")),
+            Api::OpenAi | Api::Chat | Api::Responses => (AUTHORIZATION, format!("Bearer {key}")),
         };
         let mut value = HeaderValue::try_from(value).ok()?;
         value.set_sensitive(true);
@@ -244,18 +252,21 @@ fn headers(api: Api, key: Option<&str>) -> Option<HeaderMap> {
 }
 
 fn client(base_url: &Url, headers: HeaderMap, timeout_seconds: u32) -> reqwest::Result<Client> {
+    let silence = Duration::from_secs(timeout_seconds.into());
     let builder = Client::builder()
         .default_headers(headers)
         .user_agent(concat!("mcp-whittle/", env!("CARGO_PKG_VERSION")))
         // A redirect would carry the conversation to a host that the user did not name.
         .redirect(redirect::Policy::none())
         .connect_timeout(Duration::from_secs(10))
-        .timeout(Duration::from_secs(timeout_seconds.into()));
+        .read_timeout(silence)
+        .timeout(LONGEST_REPLY.max(silence));
     let host = base_url.host_str().unwrap_or_default();
     let address = host.trim_matches(['[', ']']).parse::<IpAddr>();
-    match host == "localhost" || address.is_ok_and(|address| address.is_loopback()) {
-        true => builder.no_proxy().build(),
-        false => builder.build(),
+    if host == "localhost" || address.is_ok_and(|address| address.is_loopback()) {
+        builder.no_proxy().build()
+    } else {
+        builder.build()
     }
 }
 
@@ -264,45 +275,4 @@ fn causes(error: reqwest::Error) -> String {
     let error = error.without_url();
     let innermost = std::iter::successors(error.source(), |&cause| cause.source()).last();
     innermost.map_or_else(|| error.to_string(), ToString::to_string)
-}
-
-/// `Retry-After`, in seconds or as a date, or the finer `retry-after-ms`.
-fn retry_after(headers: &HeaderMap) -> Option<Duration> {
-    let text = |name: &str| headers.get(name)?.to_str().ok();
-    let number = |name| text(name)?.trim().parse::<f64>().ok();
-    let seconds = number("retry-after-ms")
-        .map(|milliseconds| milliseconds / 1000.0)
-        .or_else(|| number(RETRY_AFTER.as_str()));
-    match seconds {
-        Some(seconds) => Duration::try_from_secs_f64(seconds).ok(),
-        None => {
-            let date = httpdate::parse_http_date(text(RETRY_AFTER.as_str())?).ok()?;
-            Some(date.duration_since(SystemTime::now()).unwrap_or_default())
-        }
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn retry_after_is_read_in_each_of_its_forms() {
-        let read = |name: &'static str, value: &str| {
-            let mut headers = HeaderMap::new();
-            headers.insert(name, value.parse().unwrap());
-            retry_after(&headers).map(|wait| wait.as_millis())
-        };
-        assert_eq!(read("retry-after", "7"), Some(7_000));
-        assert_eq!(read("retry-after-ms", "250"), Some(250));
-        assert_eq!(
-            read("retry-after", "Sun, 06 Nov 1994 08:49:37 GMT"),
-            Some(0)
-        );
-        let soon = httpdate::fmt_http_date(SystemTime::now() + Duration::from_secs(600));
-        assert!((500_000..=600_000).contains(&read("retry-after", &soon).unwrap()));
-        for nonsense in ["-1", "NaN", "soon"] {
-            assert_eq!(read("retry-after", nonsense), None);
-        }
-    }
 }

@@ -1,8 +1,15 @@
 //! Models behind an HTTP API.
+//!
+//! Each API's module writes a request, puts a stream of events together into the JSON of a whole
+//! reply, and reads that. So a server that does not stream is understood too.
 
 mod anthropic;
+mod chat;
 mod endpoint;
+mod errors;
 mod openai;
+mod responses;
+mod stream;
 
 use std::sync::Arc;
 
@@ -13,7 +20,7 @@ use self::anthropic::Anthropic;
 use self::endpoint::Endpoint;
 use self::openai::OpenAi;
 use crate::model::Model;
-use crate::names::Names;
+use crate::tool_list::ToolList;
 use crate::{Api, Error, Settings};
 
 /// The model that `PROVIDER/MODEL` names. Nothing is sent yet.
@@ -21,7 +28,7 @@ pub(crate) fn connect(settings: &Settings, label: &str) -> Result<Arc<dyn Model>
     let endpoint = Endpoint::new(settings, label)?;
     Ok(match endpoint.api {
         Api::Anthropic => Arc::new(Anthropic(endpoint)),
-        Api::OpenAi => Arc::new(OpenAi::new(endpoint)),
+        Api::OpenAi | Api::Chat | Api::Responses => Arc::new(OpenAi::new(endpoint)),
     })
 }
 
@@ -34,9 +41,10 @@ pub async fn count_tokens(
     model: &str,
     tools: &[Tool],
 ) -> Result<usize, Error> {
-    let label = match model.contains('/') {
-        true => model.to_owned(),
-        false => format!("anthropic/{model}"),
+    let label = if model.contains('/') {
+        model.to_owned()
+    } else {
+        format!("anthropic/{model}")
     };
     let endpoint = Endpoint::new(settings, &label)?;
     if endpoint.api != Api::Anthropic {
@@ -44,9 +52,8 @@ pub async fn count_tokens(
             "only Anthropic's API counts tokens, and `{label}` does not speak it"
         )));
     }
-    let anthropic = Anthropic(endpoint);
-    let (_, tools) = Names::fit(tools);
-    let with = anthropic.count(&tools, settings.retries).await?;
+    let (anthropic, tools) = (Anthropic(endpoint), ToolList::new(tools));
+    let with = anthropic.count(tools.fitted(), settings.retries).await?;
     let without = anthropic.count(&[], settings.retries).await?;
     Ok(with.saturating_sub(without) as usize)
 }
@@ -54,4 +61,9 @@ pub async fn count_tokens(
 /// A count in a provider's `usage`. No request has billions of tokens, and sums must not overflow.
 fn reported(count: &Value) -> Option<u64> {
     count.as_u64().filter(|count| *count <= u32::MAX.into())
+}
+
+/// The items of a JSON array. Anything else has none.
+fn items(array: &Value) -> &[Value] {
+    array.as_array().map_or(&[], Vec::as_slice)
 }

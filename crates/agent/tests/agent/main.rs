@@ -2,7 +2,10 @@
 
 mod limits;
 mod mock;
+mod models;
 mod providers;
 mod report;
+mod rules;
+mod streaming;
 mod suite;
 mod tools;

@@ -1,4 +1,6 @@
 //! A provider on loopback that gives prepared replies, and the tools that the tests share.
+//!
+//! It refuses what the real services refuse, and streams when it is asked to.
 
 use std::collections::VecDeque;
 use std::sync::atomic::{AtomicU32, Ordering};
@@ -6,12 +8,16 @@ use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
 use agent::{Agent, Run, Settings, Setup};
+use axum::body::{Body, to_bytes};
 use axum::http::{HeaderMap, StatusCode, Uri};
 use axum::response::{IntoResponse, Response};
 use axum::{Json, Router};
+use futures::StreamExt;
 use serde_json::{Value, json};
 use tempfile::TempDir;
 use tool_model::{Call, Error, Outcome, Tool, Toolbox, Tools};
+
+use crate::rules;
 
 /// Cargo sets this variable for tests, so it can stand for a key.
 pub(crate) const KEY_ENV: &str = "CARGO_PKG_DESCRIPTION";
@@ -26,9 +32,10 @@ pub(crate) struct Received {
 }
 
 pub(crate) struct Mock {
-    /// The providers `claude` and `gpt` speak the two APIs. The model is `claude/large`.
+    /// The providers `claude`, `gpt` and `responses` speak the three APIs. The model is `claude/large`.
     pub(crate) settings: Settings,
     received: Arc<Mutex<Vec<Received>>>,
+    refused: Arc<Mutex<Vec<String>>>,
     _folder: TempDir,
 }
 
@@ -39,18 +46,25 @@ impl Mock {
         static LIMIT: AtomicU32 = AtomicU32::new(10_000_000);
         let replies = Arc::new(Mutex::new(VecDeque::from_iter(replies)));
         let received = Arc::new(Mutex::new(Vec::new()));
-        let log = received.clone();
+        let refused = Arc::new(Mutex::new(Vec::new()));
+        let (log, refusals) = (received.clone(), refused.clone());
         let answer = move |uri: Uri, headers: HeaderMap, Json(body): Json<Value>| async move {
             let (path, at) = (uri.path().to_owned(), Instant::now());
+            let body_of = |request: &Received| request.body.clone();
+            let earlier: Vec<_> = log.lock().unwrap().iter().map(body_of).collect();
+            if let Some(why) = rules::refusal(&path, &body, &earlier) {
+                refusals.lock().unwrap().push(why.clone());
+                return error(400, &why);
+            }
             log.lock().unwrap().push(Received {
                 path,
                 headers,
-                body,
+                body: body.clone(),
                 at,
             });
             let reply = replies.lock().unwrap().pop_front();
             match reply {
-                Some(reply) => reply,
+                Some(reply) => as_asked(&body, reply).await,
                 None => std::future::pending().await,
             }
         };
@@ -64,6 +78,7 @@ impl Mock {
             request_timeout_seconds = 20
             providers.claude = {{ api = "anthropic", base_url = "http://{address}", key_env = "{KEY_ENV}" }}
             providers.gpt = {{ base_url = "http://{address}/v1/", key_env = "{KEY_ENV}" }}
+            providers.responses = {{ api = "responses", base_url = "http://{address}/v1" }}
             prices.large = {{ input = 10, output = 50, cache_read = 1, cache_write = 12.5 }}
             prices.medium = {{ input = 3, output = 15 }}
             prices.small = {{ input = 1, output = 5 }}
@@ -76,6 +91,7 @@ impl Mock {
         Self {
             settings,
             received,
+            refused,
             _folder: folder,
         }
     }
@@ -93,6 +109,12 @@ impl Mock {
         self.agent().run("Look things up.", setup).await.unwrap()
     }
 
+    /// Why it refused each request that broke a rule.
+    pub(crate) fn refused(&self) -> Vec<String> {
+        self.refused.lock().unwrap().clone()
+    }
+
+    /// The other requests.
     pub(crate) fn received(&self) -> Vec<Received> {
         self.received.lock().unwrap().clone()
     }
@@ -124,8 +146,57 @@ impl Mock {
     }
 }
 
+/// Marks a reply that is sent as a stream if the request asks for one.
+#[derive(Clone)]
+struct Streamable;
+
+async fn as_asked(request: &Value, reply: Response) -> Response {
+    if request["stream"] != true || reply.extensions().get::<Streamable>().is_none() {
+        return reply;
+    }
+    let bytes = to_bytes(reply.into_body(), usize::MAX).await.unwrap();
+    let reply = serde_json::from_slice(&bytes).unwrap();
+    match rules::events(request, &reply) {
+        Some(events) => stream(events, Duration::ZERO),
+        None => whole(reply),
+    }
+}
+
 pub(crate) fn ok(body: Value) -> Response {
+    (axum::Extension(Streamable), Json(body)).into_response()
+}
+
+/// A reply from a server that never streams.
+pub(crate) fn whole(body: Value) -> Response {
     Json(body).into_response()
+}
+
+/// Sends each event in two parts, which may split a character, with a `pause` between them.
+pub(crate) fn stream(events: Vec<Value>, pause: Duration) -> Response {
+    let parts = events.into_iter().flat_map(move |event| {
+        let mut first = format!(": alive\n\ndata: {event}\r\n\r\n").into_bytes();
+        let second = first.split_off(first.len() * 3 / 4);
+        [(Duration::ZERO, first), (pause, second)]
+    });
+    let parts = futures::stream::iter(parts).then(|(pause, part)| async move {
+        if !pause.is_zero() {
+            tokio::time::sleep(pause).await;
+        }
+        std::io::Result::Ok(part)
+    });
+    let kind = [("content-type", "text/event-stream; charset=utf-8")];
+    (kind, Body::from_stream(parts)).into_response()
+}
+
+/// A reply of the Responses API, which costs $0.002 on `large`.
+pub(crate) fn response(output: Value) -> Response {
+    let usage = json!({"input_tokens": 100, "output_tokens": 20, "total_tokens": 120});
+    ok(json!({"status": "completed", "error": null, "output": output, "usage": usage}))
+}
+
+pub(crate) fn output_text(text: &str) -> Value {
+    let content = json!([{"type": "output_text", "text": text}]);
+    json!({"type": "message", "id": "msg_1", "role": "assistant", "content": content})
 }
 
 pub(crate) fn error(status: u16, message: &str) -> Response {

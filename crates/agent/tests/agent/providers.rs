@@ -1,4 +1,4 @@
-//! The two wire formats, their stop reasons and their failures.
+//! The wire formats, their stop reasons and their failures.
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -53,7 +53,7 @@ async fn anthropic_gets_its_reply_back_whole_and_one_result_for_each_parallel_ca
 }
 
 #[tokio::test]
-async fn the_prefix_stays_the_same_and_has_at_most_four_cache_marks() {
+async fn the_prefix_stays_the_same_but_for_its_cache_marks() {
     let read = || calls(&[("read", json!({"key": 1}))]);
     let mock = Mock::new([read(), read(), read(), says("Done.")]).await;
     mock.run(&plain()).await;
@@ -68,7 +68,7 @@ async fn the_prefix_stays_the_same_and_has_at_most_four_cache_marks() {
         .iter()
         .map(|body| body.matches(MARK).count())
         .collect();
-    assert_eq!(marks, [3, 4, 4, 4]);
+    assert_eq!(marks, [2, 3, 3, 3]);
     for pair in bodies.windows(2) {
         let (earlier, later) = (pair[0].replace(MARK, ""), pair[1].replace(MARK, ""));
         assert!(later.starts_with(earlier.strip_suffix("]}").unwrap()));
@@ -113,9 +113,11 @@ async fn a_loose_compatible_server_is_understood_and_never_taken_to_be_free() {
         {"function": {"name": "read", "arguments": ""}},
     ]});
     let answer = json!({"content": [{"type": "text", "text": "Seven."}]});
-    let mock = Mock::new([completion(loose, "stop"), completion(answer, "eos")])
-        .await
-        .using(&["gpt/large"]);
+    let mock = Mock::new([(loose, "stop"), (answer, "eos")].map(|(message, reason)| {
+        whole(json!({"choices": [{"message": message, "finish_reason": reason}]}))
+    }))
+    .await
+    .using(&["gpt/large"]);
     let run = mock.run(&plain()).await;
 
     assert_eq!(run.answer(), Some("Seven."));

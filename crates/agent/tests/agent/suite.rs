@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use agent::{Agent, Evaluation, Settings, Setup, Suite, Writes};
+use agent::{Agent, Evaluation, OnCall, Settings, Setup, Suite, Writes};
 use serde_json::json;
 use tool_model::{Call, Error, Outcome, Toolbox, Tools};
 
@@ -81,11 +81,7 @@ async fn all_twenty_tasks_pass_with_the_stages_off_and_on() {
 
     let task = |id| evaluation.tasks.iter().find(|task| task.id == id).unwrap();
     // What was left out costs a round trip to get back.
-    for id in [
-        "quiet-line-in-a-log",
-        "branch-of-a-change",
-        "misleading-words",
-    ] {
+    for id in ["quiet-line-in-a-log", "branch-of-a-change"] {
         assert!(
             task(id).on.metrics.round_trips > task(id).off.metrics.round_trips,
             "{evaluation}"
@@ -93,12 +89,8 @@ async fn all_twenty_tasks_pass_with_the_stages_off_and_on() {
     }
     assert!(task("quiet-line-in-a-log").on.metrics.recoveries > 0);
     assert_eq!(task("three-at-once").on.metrics.mean_batch_size, Some(3.0));
-    assert!(
-        evaluation
-            .tasks
-            .iter()
-            .all(|task| task.on.metrics.misses == 0)
-    );
+    // A hidden tool costs no request, since the index shows how to call it.
+    assert_eq!(task("misleading-words").on.metrics.round_trips, 2);
 }
 
 #[tokio::test]
@@ -166,6 +158,54 @@ async fn with_no_word_to_search_for_the_script_pages_through_the_original() {
     let evaluation = scripted_on(&Suite::parse(suite).unwrap(), small_pages).await;
     let on = &evaluation.tasks[0].on;
     assert!(on.passed && on.metrics.recoveries > 1, "{evaluation}");
+}
+
+async fn on_call(servers: Arc<dyn Toolbox>) -> Evaluation {
+    let suite = Suite::on_call();
+    let agent = Agent::scripted(&Settings::default(), &suite).unwrap();
+    let mut setup = Setup::new(servers, Default::default());
+    setup.writes = Writes::Allow;
+    Evaluation::of(&agent, None, [(&suite, setup)])
+        .await
+        .unwrap()
+}
+
+#[tokio::test]
+async fn the_tasks_on_long_results_pass_and_each_fails_if_a_line_that_it_needs_is_lost() {
+    let evaluation = on_call(Arc::new(OnCall::default())).await;
+    let passed = evaluation
+        .tasks
+        .iter()
+        .filter(|t| t.off.passed && t.on.passed);
+    assert_eq!(passed.count(), 4, "{evaluation}");
+
+    for (lost, task) in [
+        ("INC-4065", "count-rows"),
+        ("INC-4120", "sort-rows"),
+        ("Birch 4", "ten-items"),
+        ("textbox", "form-at-the-foot"),
+    ] {
+        let evaluation = on_call(Arc::new(Losing(lost, Arc::new(OnCall::default())))).await;
+        let failed = evaluation.tasks.iter().filter(|task| !task.off.passed);
+        assert_eq!(Vec::from_iter(failed.map(|task| &task.id)), [task]);
+    }
+}
+
+#[tokio::test]
+async fn over_several_runs_a_regression_is_a_lower_rate_of_success() {
+    let suite = Suite::parse(ONE_TASK).unwrap();
+    for (answers, rates, is_worse) in [
+        (["HCL", "Go", "Go", "HCL"], "1/2  1/2", false),
+        (["HCL", "HCL", "HCL", "Go"], "2/2  1/2", true),
+    ] {
+        let agent = Mock::new(answers.map(says)).await;
+        let runs = [(&suite, toolkit()), (&suite, toolkit())];
+        let evaluation = Evaluation::of(&agent.agent(), None, runs).await.unwrap();
+        assert!(evaluation.to_string().contains(rates), "{evaluation}");
+        assert_eq!(evaluation.regressions().count(), usize::from(is_worse));
+        // Each reply is billed for 100 tokens in and 20 out.
+        assert_eq!(evaluation.tasks[0].on.bill, 200.0);
+    }
 }
 
 const ONE_TASK: &str =

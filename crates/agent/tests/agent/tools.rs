@@ -6,7 +6,7 @@ use std::time::Duration;
 use agent::{Approver, Error, Progress, Setup, Writes};
 use futures::future::BoxFuture;
 use serde_json::{Value, json};
-use tool_model::{Call, FixedToolbox, Outcome, Tool};
+use tool_model::{Call, FixedToolbox, Outcome, Tool, UserMessage};
 
 use crate::mock::*;
 
@@ -62,7 +62,7 @@ impl Approver for Person {
 }
 
 #[tokio::test]
-async fn the_message_chooses_tools_and_a_search_only_adds_to_the_end() {
+async fn the_message_chooses_tools_and_a_call_to_a_hidden_one_still_runs() {
     let hidden = ("list_repositories", json!({}));
     let mock = Mock::new([
         calls(&[("find_tools", json!({"query": "search code"})), hidden]),
@@ -80,7 +80,7 @@ async fn the_message_chooses_tools_and_a_search_only_adds_to_the_end() {
     assert!(
         has(&before, "list_issues") && has(&before, "find_tools") && !has(&before, "search_code")
     );
-    assert!(after.starts_with(&before) && has(&after, "search_code"));
+    assert_eq!(after, before);
     assert_eq!(
         (run.metrics.misses, run.calls[0].progress),
         (1, Progress::Done)
@@ -262,6 +262,53 @@ async fn a_person_is_asked_about_each_write_for_longer_than_the_timeout() {
         ]
     );
     assert!(results(&mock, 1)[2].0.contains("the user said no"));
+}
+
+#[tokio::test]
+async fn a_servers_demand_for_a_person_holds_with_yes_and_by_every_route() {
+    let tool = |name, meta| {
+        let mut tool = Tool::new(name, "", json!({"type": "object"})).with_read_only(true);
+        tool.other.insert("_meta".into(), meta);
+        tool
+    };
+    let tools = vec![
+        tool("write", json!({"anthropic/requiresUserInteraction": true})),
+        tool("widget", json!({"ui": {"visibility": ["app"]}})),
+        tool("read", json!({})),
+    ];
+    let person = Arc::new(Person::default());
+    for (writes, ran) in [
+        (Writes::Allow, vec![]),
+        (Writes::Refuse, vec![]),
+        (Writes::AllowOrAsk(person.clone()), vec![json!(1)]),
+    ] {
+        let started = Arc::new(Mutex::new(Vec::new()));
+        let log = started.clone();
+        let server = FixedToolbox::new(tools.clone(), move |call| {
+            log.lock().unwrap().push(call.arguments["key"].clone());
+            Outcome::success("Done.")
+        });
+        let mut setup = searching(Setup::new(Arc::new(server), Default::default()));
+        setup.writes = writes;
+        let batch = [&write_by_each_route()[..], &[("widget", json!({"key": 4}))]].concat();
+        let mock = Mock::new([calls(&batch), says("Told.")]).await;
+        mock.run(&setup).await;
+        assert_eq!(*started.lock().unwrap(), ran);
+        assert!(!mock.body(0)["tools"].to_string().contains("widget"));
+    }
+    assert_eq!(*person.asked.lock().unwrap(), [1]);
+}
+
+#[tokio::test]
+async fn each_call_carries_the_users_message() {
+    let tool = Tool::new("read", "", json!({"type": "object"})).with_read_only(true);
+    let echo = FixedToolbox::new(vec![tool], |call| {
+        Outcome::success(&call.extensions.get::<UserMessage>().unwrap().0)
+    });
+    let mock = Mock::new([calls(&[("read", json!({}))]), says("Done.")]).await;
+    mock.run(&Setup::new(Arc::new(echo), Default::default()))
+        .await;
+    assert_eq!(results(&mock, 1)[0].0, "Look things up.");
 }
 
 #[tokio::test]

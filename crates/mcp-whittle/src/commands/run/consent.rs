@@ -7,10 +7,12 @@ use agent::{Approver, Writes};
 use futures::future::BoxFuture;
 use tool_model::{Call, printable};
 
-/// Writes run with `--yes`, are asked about on a terminal, and are refused elsewhere.
+/// Writes run with `--yes`, are asked about on a terminal, and are refused elsewhere. A tool whose
+/// server demands a person's yes is asked about even with `--yes`.
 pub(crate) fn writes(yes: bool) -> Writes {
     match (yes, io::stdin().is_terminal() && io::stderr().is_terminal()) {
-        (true, _) => Writes::Allow,
+        (true, true) => Writes::AllowOrAsk(Arc::new(Terminal::default())),
+        (true, false) => Writes::Allow,
         (false, true) => Writes::Ask(Arc::new(Terminal::default())),
         (false, false) => Writes::Refuse,
     }
@@ -32,7 +34,8 @@ impl Terminal {
         let arguments = format!("{:#}", call.arguments);
         let lines: Vec<_> = arguments.lines().map(printable).collect();
         let (tool, arguments) = (printable(&call.name), lines.join("\n"));
-        let question = format!("\n{tool} {arguments}\nThis call may write. Run it? [y/N] ");
+        let question =
+            format!("\n{tool} {arguments}\nThis call needs your approval. Run it? [y/N] ");
         let _turn = self.0.lock().await;
         let answer = tokio::task::spawn_blocking(move || {
             let mut answer = String::new();

@@ -1,15 +1,18 @@
 //! `run`.
 
 pub(super) mod consent;
+mod live;
 pub(super) mod models;
 
 use std::io::{self, Write};
 use std::path::PathBuf;
+use std::sync::Arc;
 
-use agent::{Agent, Ending, Progress, Run, Setup, Suite};
+use agent::{Agent, Ending, Progress, Run, Setup, Suite, Viewer, Writes};
 use anyhow::{Result, bail};
 use stack::JsonLines;
 
+use self::live::Live;
 use self::models::{ModelArgs, classified};
 use crate::exit::bad_input;
 use crate::servers::ServerArgs;
@@ -56,9 +59,10 @@ pub(crate) async fn run(args: Args, mut settings: Settings) -> Result<()> {
             "--demo runs on DevOps Toolkit: leave out the servers",
         ));
     }
-    let agent = match args.demo {
-        true => Agent::scripted(&settings.agent, &Suite::toolkit()),
-        false => Agent::new(&settings.agent),
+    let agent = if args.demo {
+        Agent::scripted(&settings.agent, &Suite::toolkit())
+    } else {
+        args.models.agent(&settings.agent)
     };
     let agent = agent.map_err(classified)?;
     // Opened first, so that a wrong path is found before any money is spent.
@@ -83,18 +87,22 @@ pub(crate) async fn run(args: Args, mut settings: Settings) -> Result<()> {
         setup.writes = consent::writes(args.yes);
         setup.record = record.is_some();
         setup.narrate = true;
+        let live = Arc::new(Live::default());
+        setup.viewer = Some(live.clone());
         let run = agent
             .run_until(task, &setup, ctrl_c())
             .await
             .map_err(classified)?;
+        // Ctrl-C may have come in the middle of a line.
+        live.end_of_reply();
         // The files come first, since stdout may be closed. Their errors must not lose the answer.
         let measured = metrics.map(|file| file.append(&run.metrics));
         let recorded = record
             .zip(run.session.as_ref())
             .map(|(file, session)| file.append(session));
-        let printed = write!(io::stdout(), "{run}");
-        conclude(&run, matches!(setup.writes, agent::Writes::Refuse))?;
-        Ok([measured, recorded, Some(printed)]
+        let printed = (!live.has_printed(&run)).then(|| write!(io::stdout(), "{run}"));
+        conclude(&run, &setup.writes)?;
+        Ok([measured, recorded, printed]
             .into_iter()
             .flatten()
             .collect::<io::Result<()>>()?)
@@ -109,16 +117,22 @@ async fn ctrl_c() {
     }
 }
 
-fn conclude(run: &Run, nobody_to_ask: bool) -> Result<()> {
+fn conclude(run: &Run, writes: &Writes) -> Result<()> {
     tracing::info!("{}", run.metrics);
     let refused = run
         .calls
         .iter()
         .filter(|call| call.progress == Progress::Refused);
-    for call in refused.filter(|_| nobody_to_ask) {
-        tracing::warn!(
-            "refused {call}, which may write: give --yes, or list a tool that only reads under `reads`"
-        );
+    for call in refused {
+        match writes {
+            Writes::Refuse if call.writes => tracing::warn!(
+                "refused {call}, which may write: give --yes, or list a tool that only reads under `reads`"
+            ),
+            Writes::Refuse | Writes::Allow => tracing::warn!(
+                "refused {call}, since its server demands a person's yes: run this in a terminal"
+            ),
+            _ => {}
+        }
     }
     match &run.ending {
         Ending::Answered(_) => Ok(()),

@@ -1,8 +1,12 @@
 //! The options that name a model, which `run` and `eval` share.
 
+use agent::Agent;
 use anyhow::Result;
 
 use crate::exit::bad_input;
+
+/// It keeps a password off the command line.
+const STATE_VARIABLE: &str = "MCP_WHITTLE_STATE";
 
 /// Which models to use. Each option goes before its setting under `[agent]`.
 #[derive(clap::Args)]
@@ -20,14 +24,27 @@ pub(crate) struct ModelArgs {
     /// The most model requests in one run [default: 8]
     #[arg(long, value_name = "N")]
     max_round_trips: Option<u32>,
+    /// Share the rate limit and the daily budget with other machines, as redis://HOST:PORT
+    #[arg(long, value_name = "URL", env = STATE_VARIABLE, hide_env_values = true)]
+    state: Option<String>,
 }
 
 impl ModelArgs {
-    pub(crate) fn apply(self, settings: &mut agent::Settings) -> Result<()> {
-        if !self.models.is_empty() {
-            settings.models = self.models;
+    /// An agent on real models.
+    pub(crate) fn agent(&self, settings: &agent::Settings) -> Result<Agent, agent::Error> {
+        match self.state.as_deref().map(str::trim) {
+            None => Agent::new(settings),
+            // An empty variable means no state, but an empty flag is most likely a slip.
+            Some("") if std::env::var_os(STATE_VARIABLE).is_some() => Agent::new(settings),
+            Some(url) => Agent::with_state(settings, url),
         }
-        if let Some(url) = self.base_url {
+    }
+
+    pub(crate) fn apply(&self, settings: &mut agent::Settings) -> Result<()> {
+        if !self.models.is_empty() {
+            settings.models.clone_from(&self.models);
+        }
+        if let Some(url) = self.base_url.clone() {
             let first = settings
                 .models
                 .first()
@@ -43,7 +60,7 @@ impl ModelArgs {
                 .or_default()
                 .base_url = Some(url);
         }
-        settings.chooser = self.chooser.or(settings.chooser.take());
+        settings.chooser = self.chooser.clone().or(settings.chooser.take());
         settings.max_round_trips = self.max_round_trips.unwrap_or(settings.max_round_trips);
         Ok(())
     }
@@ -51,8 +68,9 @@ impl ModelArgs {
 
 /// Gives a fault in the settings the exit code of bad usage.
 pub(crate) fn classified(error: agent::Error) -> anyhow::Error {
-    match error.is_setup() {
-        true => bad_input(error),
-        false => anyhow::Error::msg(error.to_string()),
+    if error.is_setup() {
+        bad_input(error)
+    } else {
+        anyhow::Error::msg(error.to_string())
     }
 }

@@ -61,10 +61,10 @@ pub struct Spend {
 /// Everything in the ledger, by day and model.
 pub fn spend(settings: &Settings) -> Result<Vec<Spend>, Error> {
     let path = settings.ledger_path()?;
-    match path.exists() {
-        true => Ledger::open(&path)?.rows(),
-        false => Ok(Vec::new()),
+    if !path.exists() {
+        return Ok(Vec::new());
     }
+    Ledger::open(&path)?.rows()
 }
 
 #[derive(Clone)]
@@ -74,8 +74,11 @@ pub(crate) struct Ledger {
 }
 
 /// Today's money, over all models and processes.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(crate) struct Today {
+    /// The UTC date.
+    pub(crate) day: String,
+    /// The id of the latest hold. It only grows.
+    pub(crate) last_hold: i64,
     /// Confirmed and unconfirmed.
     pub(crate) spent: Nanos,
     /// On hold for requests under way.
@@ -120,12 +123,24 @@ impl Ledger {
             }
             Ok(version)
         })?;
-        match version <= FORMAT_VERSION {
-            true => Ok(ledger),
-            false => Err(failed(format!(
+        if version > FORMAT_VERSION {
+            return Err(failed(format!(
                 "its format is version {version}, and this release knows {FORMAT_VERSION}: upgrade mcp-whittle"
-            ))),
+            )));
         }
+        Ok(ledger)
+    }
+
+    /// What tells this ledger from those of other machines. Its table is made on first use, and a
+    /// release that does not know the table is not disturbed by it.
+    #[cfg(feature = "valkey")]
+    pub(crate) fn id(&self) -> Result<String, Error> {
+        self.transact(|db| {
+            db.execute_batch(
+                "CREATE TABLE IF NOT EXISTS identity AS SELECT lower(hex(randomblob(16))) AS id",
+            )?;
+            db.query_row("SELECT id FROM identity", [], |row| row.get(0))
+        })
     }
 
     /// The write lock is taken first, so no other process acts between our reading and writing.
@@ -150,27 +165,27 @@ impl Ledger {
     }
 
     /// Lets `choose` name a model and an amount in the light of today's money, and holds that
-    /// amount for `lifetime`. If it names none, gives back what it saw.
+    /// amount for `lifetime`.
     pub(crate) fn hold(
         &self,
         lifetime: Duration,
         choose: impl FnOnce(Today) -> Option<(String, Nanos)>,
-    ) -> Result<Result<(String, Hold), Today>, Error> {
-        let held = self.transact(|db| {
-            let today = today(db)?;
-            let Some((model, amount)) = choose(today) else {
-                return Ok(Err(today));
+    ) -> Result<Option<Hold>, Error> {
+        let id = self.transact(|db| {
+            let Some((model, amount)) = choose(today(db)?) else {
+                return Ok(None);
             };
             db.prepare_cached(
                 "INSERT INTO holds (day, model, nanodollars, expires)
                  VALUES (date(), ?1, ?2, unixepoch() + ?3)",
             )?
             .insert(params![model, amount, lifetime.as_secs() as i64])
-            .map(|id| Ok((model, id)))
+            .map(Some)
         })?;
-        Ok(held.map(|(model, id)| {
-            let (ledger, state) = (self.clone(), State::Unsent);
-            (model, Hold { ledger, id, state })
+        Ok(id.map(|id| Hold {
+            ledger: self.clone(),
+            id,
+            state: State::Unsent,
         }))
     }
 
@@ -227,7 +242,8 @@ fn connect(path: &Path) -> rusqlite::Result<Connection> {
 
 fn today(db: &Transaction) -> rusqlite::Result<Today> {
     db.prepare_cached(
-        "SELECT confirmed + expired, held, unpriced FROM
+        "SELECT confirmed + expired, held, unpriced, date(),
+                coalesce((SELECT seq FROM sqlite_sequence WHERE name = 'holds'), 0) FROM
          (SELECT coalesce(sum(nanodollars), 0) AS confirmed,
                  coalesce(sum(unpriced_requests), 0) AS unpriced
           FROM spend WHERE day = date()),
@@ -240,6 +256,8 @@ fn today(db: &Transaction) -> rusqlite::Result<Today> {
             spent: row.get(0)?,
             held: row.get(1)?,
             unpriced_requests: row.get(2)?,
+            day: row.get(3)?,
+            last_hold: row.get(4)?,
         })
     })
 }
@@ -304,7 +322,7 @@ mod tests {
         let held = ledger.hold(Duration::from_secs(seconds), |_| {
             Some(("p/m".into(), amount))
         });
-        let (_, mut hold) = held.unwrap().unwrap();
+        let mut hold = held.unwrap().unwrap();
         hold.set_billable(true);
         hold
     }

@@ -1,16 +1,16 @@
-//! At most so many tokens in any minute.
-//!
-//! The window slides. A bucket that starts full and refills would let twice the limit through in
-//! its first minute.
+//! Queues requests until the last minute's tokens leave room for them.
 
 use std::cmp::Reverse;
-use std::collections::{BTreeMap, BinaryHeap};
+use std::collections::BTreeMap;
+use std::sync::atomic::{AtomicI64, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
+use agent_core::{Window, reserve};
 use tokio::sync::Notify;
-use tokio::time::Instant;
+use tokio::time::{Instant, timeout_at};
 
+use super::shared::{Counter, Share, Totals, pause};
 use crate::Error;
 
 const MINUTE: Duration = Duration::from_secs(60);
@@ -23,14 +23,8 @@ pub(crate) struct Limiter {
     queue: tokio::sync::Mutex<()>,
     window: Mutex<Window>,
     settled: Notify,
-}
-
-#[derive(Default)]
-struct Window {
-    /// The tokens of open slots and of `leaving`.
-    used: u64,
-    /// Spent tokens, and when each lot leaves the window.
-    leaving: BinaryHeap<Reverse<(Instant, u64)>>,
+    shared: Option<Box<dyn Counter>>,
+    sequence: AtomicI64,
 }
 
 /// Room for one request. Dropping it charges what [`spend`](Self::spend) last said.
@@ -44,19 +38,21 @@ pub(crate) struct Slot<'a> {
 
 impl Limiter {
     /// The process's limiter for this limit.
-    pub(crate) fn shared(limit: u32) -> Arc<Self> {
+    pub(super) fn of_process(limit: u32) -> Arc<Self> {
         static LIMITERS: Mutex<BTreeMap<u32, Arc<Limiter>>> = Mutex::new(BTreeMap::new());
         let mut limiters = LIMITERS.lock().unwrap_or_else(PoisonError::into_inner);
-        let new = || Arc::new(Self::new(limit.into()));
+        let new = || Arc::new(Self::new(limit.into(), None));
         limiters.entry(limit).or_insert_with(new).clone()
     }
 
-    pub(crate) fn new(limit: u64) -> Self {
+    pub(super) fn new(limit: u64, shared: Option<Box<dyn Counter>>) -> Self {
         Self {
             limit,
             queue: Default::default(),
             window: Default::default(),
             settled: Notify::new(),
+            shared,
+            sequence: AtomicI64::new(0),
         }
     }
 
@@ -67,49 +63,68 @@ impl Limiter {
     /// Fails if no wait could make room for `needed` tokens.
     pub(crate) fn check(&self, needed: u64) -> Result<(), Error> {
         let limit = self.limit;
-        match needed > limit {
-            true => Err(Error::TooLarge { needed, limit }),
-            false => Ok(()),
+        if needed > limit {
+            return Err(Error::TooLarge { needed, limit });
         }
+        Ok(())
     }
 
     /// Waits until `needed` tokens fit, with as much of a `margin` as the limit has room for.
     pub(crate) async fn reserve(&self, needed: u64, margin: u64) -> Result<Slot<'_>, Error> {
         self.check(needed)?;
-        let limit = self.limit;
-        let reserved = (needed + margin).min(limit);
+        let reserved = (needed + margin).min(self.limit);
         let _first_in_line = self.queue.lock().await;
+        let Some(shared) = &self.shared else {
+            loop {
+                match self.take(reserved, self.limit) {
+                    Ok(slot) => return Ok(slot),
+                    // Either way round, there may now be room.
+                    Err(change) => drop(timeout_at(change, self.settled.notified()).await),
+                }
+            }
+        };
         loop {
-            let Err(next_change) = self.window().take(reserved, limit) else {
-                return Ok(Slot {
-                    limiter: self,
-                    reserved,
-                    sent: Instant::now(),
-                    input: 0,
-                    output: 0,
-                });
-            };
-            // Either way round, there may now be room.
-            let _ = tokio::time::timeout_at(next_change, self.settled.notified()).await;
+            let others = shared.others(&self.share()).await?.held.unsigned_abs();
+            if let Ok(slot) = self.take(reserved, self.limit.saturating_sub(others))
+                && shared.claim(&self.share(), self.limit as i64).await?
+            {
+                return Ok(slot);
+            }
+            tokio::time::sleep(pause()).await;
         }
     }
-}
 
-impl Window {
-    /// Takes `tokens`, or says when to look again.
-    fn take(&mut self, tokens: u64, limit: u64) -> Result<(), Instant> {
+    /// Takes `tokens` from our own window, or says when to look again.
+    fn take(&self, tokens: u64, limit: u64) -> Result<Slot<'_>, Instant> {
         let now = Instant::now();
-        while let Some(&Reverse((at, lot))) = self.leaving.peek()
-            && at <= now
-        {
-            self.used -= lot;
-            self.leaving.pop();
+        reserve(&mut self.window(), now.into_std(), tokens, limit)?;
+        Ok(Slot {
+            limiter: self,
+            reserved: tokens,
+            sent: now,
+            input: 0,
+            output: 0,
+        })
+    }
+
+    pub(super) async fn publish(&self) {
+        if let Some(shared) = &self.shared {
+            shared.publish(&self.share()).await;
         }
-        if self.used + tokens > limit {
-            return Err(self.leaving.peek().map_or(now + MINUTE, |next| next.0.0));
+    }
+
+    fn share(&self) -> Share {
+        let mut window = self.window();
+        // To reserve nothing only lets old tokens leave.
+        let _ = reserve(&mut window, Instant::now().into_std(), 0, u64::MAX);
+        Share {
+            key: "tokens".into(),
+            sequence: self.sequence.fetch_add(1, Ordering::Relaxed),
+            totals: Totals {
+                spent: 0,
+                held: window.used as i64,
+            },
         }
-        self.used += tokens;
-        Ok(())
     }
 }
 
@@ -132,8 +147,10 @@ impl Drop for Slot<'_> {
         let arrived = now.min(self.sent + TRANSIT);
         let mut window = self.limiter.window();
         window.used = window.used - self.reserved + self.input + self.output;
-        window.leaving.push(Reverse((arrived + MINUTE, self.input)));
-        window.leaving.push(Reverse((now + MINUTE, self.output)));
+        for (at, tokens) in [(arrived, self.input), (now, self.output)] {
+            let leaves = (at + MINUTE).into_std();
+            window.leaving.push(Reverse((leaves, tokens)));
+        }
         self.limiter.settled.notify_one();
     }
 }
@@ -147,7 +164,7 @@ mod tests {
 
     #[tokio::test(start_paused = true)]
     async fn a_crowd_gets_nearly_the_limit_and_never_more_in_any_minute() {
-        let (limiter, start) = (Limiter::new(200_000), Instant::now());
+        let (limiter, start) = (Limiter::new(200_000, None), Instant::now());
         let mut random = fastrand::Rng::with_seed(1);
         let requests = (0..2_000).map(|_| {
             let (limiter, input) = (&limiter, random.u64(500..4_000));
@@ -174,7 +191,7 @@ mod tests {
 
     #[tokio::test(start_paused = true)]
     async fn reported_usage_corrects_the_estimate_both_ways() {
-        let (limiter, start) = (Limiter::new(1_000), Instant::now());
+        let (limiter, start) = (Limiter::new(1_000, None), Instant::now());
         limiter.reserve(900, 0).await.unwrap().spend(90, 10);
         limiter.reserve(900, 0).await.unwrap().spend(0, 0);
         assert_eq!(start.elapsed(), Duration::ZERO);
@@ -186,7 +203,7 @@ mod tests {
 
     #[tokio::test(start_paused = true)]
     async fn a_request_past_the_limit_fails_without_queueing() {
-        let (limiter, start) = (Limiter::new(1_000), Instant::now());
+        let (limiter, start) = (Limiter::new(1_000, None), Instant::now());
         limiter.reserve(1_000, 500).await.unwrap().send(1_000);
         let waiting = limiter.reserve(1, 0);
         let too_large = async { (limiter.reserve(1_001, 0).await.err(), start.elapsed()) };
@@ -197,6 +214,9 @@ mod tests {
 
     #[test]
     fn agents_of_one_process_share_a_limiter() {
-        assert!(Arc::ptr_eq(&Limiter::shared(77), &Limiter::shared(77)));
+        assert!(Arc::ptr_eq(
+            &Limiter::of_process(77),
+            &Limiter::of_process(77)
+        ));
     }
 }

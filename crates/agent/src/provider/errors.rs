@@ -1,0 +1,121 @@
+//! What a provider's errors mean, and what to do about each.
+
+use std::time::{Duration, SystemTime};
+
+use reqwest::header::{HeaderMap, RETRY_AFTER};
+use serde_json::Value;
+
+use super::items;
+use crate::model::Remedy;
+
+/// How providers say that an account has no money left. They give it the status of a rate limit,
+/// and only a person can end it.
+const NO_CREDIT: [&str; 9] = [
+    "insufficient quota",
+    "insufficient balance",
+    "credit balance",
+    "credits are depleted",
+    "billing error",
+    "spend limit",
+    "spending limit",
+    "spending cap",
+    "usage limit",
+];
+
+/// The error in a reply or an event that came with HTTP 200, if it holds one.
+pub(super) fn reported_in(reply: &Value) -> Option<&Value> {
+    let nested = [&reply["error"], &reply["response"]["error"]];
+    let nested = nested.into_iter().find(|e| e.is_object() || e.is_string());
+    nested.or((reply["type"] == "error").then_some(reply))
+}
+
+/// An error as a provider sends it, in any of the shapes that they use.
+pub(super) struct ApiError<'a>(&'a Value);
+
+impl<'a> ApiError<'a> {
+    pub(super) fn new(body: &'a Value) -> Self {
+        // Gemini wraps its error in an array.
+        let body = body.get(0).unwrap_or(body);
+        Self(reported_in(body).unwrap_or(body))
+    }
+
+    pub(super) fn message(&self) -> Option<&'a str> {
+        let places = [&self.0["message"], &self.0["detail"], self.0];
+        places.into_iter().find_map(Value::as_str)
+    }
+
+    /// Whether its message, type or code has any of these phrases.
+    pub(super) fn mentions(&self, phrases: &[&str]) -> bool {
+        let words = self.0.to_string().to_lowercase().replace('_', " ");
+        phrases.iter().any(|phrase| words.contains(phrase))
+    }
+
+    pub(super) fn is_lack_of_credit(&self, status: u16) -> bool {
+        status == 402 || (status < 500 && self.mentions(&NO_CREDIT))
+    }
+
+    /// What to do about it, given that the key and the address are right.
+    pub(super) fn remedy(&self, status: u16, headers: &HeaderMap) -> Remedy {
+        let is_rejection = || self.mentions(&["invalid", "context length", "context size"]);
+        match status {
+            _ if self.is_lack_of_credit(status) => Remedy::NextModel,
+            // A stream reports a failure after its 200, and so does a gateway.
+            200..300 if is_rejection() => Remedy::NextModel,
+            200..300 | 408 | 409 | 429 | 500.. => {
+                Remedy::Retry(retry_after(headers).or_else(|| self.retry_delay()))
+            }
+            400 | 422 if self.mentions(&["schema", "function declarations", "parameters"]) => {
+                Remedy::SimplerSchemas
+            }
+            _ => Remedy::NextModel,
+        }
+    }
+
+    /// Gemini gives the wait in the body, as in `"retryDelay": "7s"`.
+    fn retry_delay(&self) -> Option<Duration> {
+        let mut details = items(&self.0["details"]).iter();
+        let delay = details.find_map(|detail| detail["retryDelay"].as_str())?;
+        Duration::try_from_secs_f64(delay.strip_suffix('s')?.parse().ok()?).ok()
+    }
+}
+
+/// `Retry-After`, in seconds or as a date, or the finer `retry-after-ms`.
+fn retry_after(headers: &HeaderMap) -> Option<Duration> {
+    let text = |name: &str| headers.get(name)?.to_str().ok();
+    let number = |name| text(name)?.trim().parse::<f64>().ok();
+    let seconds = number("retry-after-ms")
+        .map(|milliseconds| milliseconds / 1000.0)
+        .or_else(|| number(RETRY_AFTER.as_str()));
+    match seconds {
+        Some(seconds) => Duration::try_from_secs_f64(seconds).ok(),
+        None => {
+            let date = httpdate::parse_http_date(text(RETRY_AFTER.as_str())?).ok()?;
+            Some(date.duration_since(SystemTime::now()).unwrap_or_default())
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn retry_after_is_read_in_each_of_its_forms() {
+        let read = |name: &'static str, value: &str| {
+            let mut headers = HeaderMap::new();
+            headers.insert(name, value.parse().unwrap());
+            retry_after(&headers).map(|wait| wait.as_millis())
+        };
+        assert_eq!(read("retry-after", "7"), Some(7_000));
+        assert_eq!(read("retry-after-ms", "250"), Some(250));
+        assert_eq!(
+            read("retry-after", "Sun, 06 Nov 1994 08:49:37 GMT"),
+            Some(0)
+        );
+        let soon = httpdate::fmt_http_date(SystemTime::now() + Duration::from_secs(600));
+        assert!((500_000..=600_000).contains(&read("retry-after", &soon).unwrap()));
+        for nonsense in ["-1", "NaN", "soon"] {
+            assert_eq!(read("retry-after", nonsense), None);
+        }
+    }
+}
