@@ -4,7 +4,7 @@ use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
-use axum::{Json, Router};
+use axum::Router;
 use serde_json::{Value, json};
 
 pub(crate) const LATENCY: Duration = Duration::from_secs(1);
@@ -43,7 +43,8 @@ impl Provider {
             let (content, stop_reason) = reply(&serde_json::from_str(&body).unwrap_or_default());
             tokio::time::sleep_until((arrived + LATENCY).into()).await;
             let usage = json!({"input_tokens": input, "output_tokens": OUTPUT_TOKENS});
-            Json(json!({"content": content, "stop_reason": stop_reason, "usage": usage}))
+            let kind = [("content-type", "text/event-stream")];
+            (kind, events(&content, stop_reason, &usage))
         };
         let socket = tokio::net::TcpSocket::new_v4()?;
         socket.bind("127.0.0.1:0".parse()?)?;
@@ -54,12 +55,32 @@ impl Provider {
         Ok(Self { url, books })
     }
 
+    pub(crate) fn dollars(&self) -> f64 {
+        dollars(&self.books())
+    }
+
     /// Each request so far, in order of arrival.
     pub(crate) fn books(&self) -> Vec<Billed> {
         let mut books = self.books.lock().expect("no panic under the lock").clone();
         books.sort_by_key(|billed| billed.arrived);
         books
     }
+}
+
+pub(crate) fn dollars(books: &[Billed]) -> f64 {
+    books.iter().map(|billed| billed.microdollars).sum::<u64>() as f64 / 1e6
+}
+
+/// A reply as a stream, with an event for each block.
+fn events(content: &Value, stop_reason: &str, usage: &Value) -> String {
+    let blocks = content.as_array().into_iter().flatten().enumerate();
+    let blocks = blocks.map(|(index, block)| json!({"type": "content_block_start", "index": index, "content_block": block}));
+    let end = [
+        json!({"type": "message_delta", "delta": {"stop_reason": stop_reason}, "usage": usage}),
+        json!({"type": "message_stop"}),
+    ];
+    let events = blocks.chain(end);
+    events.map(|event| format!("data: {event}\n\n")).collect()
 }
 
 /// The answer repeats the task, so that a reply that went to the wrong user would show.
