@@ -10,9 +10,9 @@ use tool_model::{Outcome, Tool};
 
 use crate::{Result, run, serve_toolkit};
 
-const WIDTH: usize = 96;
+const WIDTH: usize = 88;
 /// The most characters of one text that are shown.
-const TEXT: usize = 66;
+const TEXT: usize = 60;
 
 /// The whole of a program that talks to DevOps Toolkit, with a learner's tool added to it.
 pub fn main(definition: fn() -> Tool, handler: fn(&Value) -> Outcome) -> ExitCode {
