@@ -69,7 +69,7 @@ pub async fn step3(your_project: Project, your_cut: CutLog) -> Report {
             .map(|_| random_path(random))
             .collect();
         let paths: Vec<_> = paths.iter().map(String::as_str).collect();
-        let why = "Keep a member whole if a field names it, and else only what the paths through it name.";
+        let why = "Keep a member whole if a field names it. If only paths go through it, keep it too, and project its value with the rest of those paths, whatever that value is.";
         projects(your_project, random_record(random, depth), &paths, why)
     });
     let logs = random_cases(80, |random, length| {

@@ -11,11 +11,11 @@ type Score = fn(f32, usize, usize) -> f32;
 
 /// A query, and the tool that it is after.
 const QUERIES: [(&str, &str); 5] = [
-    ("list the commits of a repository", "list_commits"),
-    ("get the log of a deployment", "get_deployment_logs"),
-    ("create an issue in a repository", "create_issue"),
-    ("get the CI status of a branch", "get_ci_status"),
-    ("get details of a repository", "get_repository"),
+    ("list the checks of a repository", "get_ci_status"),
+    ("get the code of a repository", "search_code"),
+    ("list the topics of a repository", "get_repository"),
+    ("reviews of a pull request", "get_pull_request"),
+    ("the history of a repository", "list_commits"),
 ];
 
 /// The toolkit's tools for `query`, best first.
