@@ -8,7 +8,16 @@ import { describe, type TestContext, test } from "node:test";
 import { type CallToolResult, Client } from "@modelcontextprotocol/client";
 import { Client as ClientV1 } from "@modelcontextprotocol/sdk/client/index.js";
 import { StdioClientTransport } from "@modelcontextprotocol/sdk/client/stdio.js";
-import { type Command, installed, node, proxy, scratch, transportTo, WHITTLE } from "./programs.ts";
+import {
+  type Command,
+  env,
+  installed,
+  node,
+  proxy,
+  scratch,
+  transportTo,
+  WHITTLE,
+} from "./programs.ts";
 import { STATELESS } from "./tour.ts";
 
 type ToolClient = Pick<Client, "listTools" | "callTool">;
@@ -32,7 +41,7 @@ const CLIENTS: Record<string, (t: TestContext, server: Command) => Promise<ToolC
   "SDK 1": async (t, [command, ...args]) => {
     const client = new ClientV1(ME);
     t.after(() => client.close());
-    await client.connect(new StdioClientTransport({ command, args, stderr: "ignore" }));
+    await client.connect(new StdioClientTransport({ command, args, env, stderr: "ignore" }));
     return client as unknown as ToolClient;
   },
   "SDK 2, stateless": async (t, server) => {
@@ -107,6 +116,14 @@ for (const [name, connect] of Object.entries(CLIENTS)) {
         assert.match(textOf(await read("list_allowed_directories", {})), /whittle-interop-/);
       });
     }
+
+    test("gets a task's result through call_tool", async (t) => {
+      const everything = installed("@modelcontextprotocol/server-everything");
+      const client = await connect(t, proxy(["--tools", "search"], everything));
+      await client.listTools();
+      const research = { name: "simulate-research-query", arguments: { topic: "tides" } };
+      assert.match(textOf(await call(client, "call_tool", research)), /Report: tides/);
+    });
 
     test("reaches every usable server of a config", async (t) => {
       const folder = await scratch(t);

@@ -18,6 +18,12 @@ export type Endpoint = Command | URL;
 export const WHITTLE: string =
   process.env.MCP_WHITTLE ?? join(import.meta.dirname, "../../../target/debug/mcp-whittle");
 
+/** Keeps what the proxy stores out of the user's own cache. */
+export const env: Record<string, string> = {
+  WHITTLE_CACHE: join(import.meta.dirname, "node_modules/.cache/mcp-whittle"),
+};
+Object.assign(process.env, env);
+
 /** Runs a script of this folder with Node. */
 export function node(script: string, ...args: string[]): Command {
   return [process.execPath, join(import.meta.dirname, script), ...args];
@@ -59,7 +65,7 @@ export function listening(t: TestContext, [program, ...args]: Command): Promise<
 export function transportTo(endpoint: Endpoint): Transport {
   if (endpoint instanceof URL) return new StreamableHTTPClientTransport(endpoint);
   const [command, ...args] = endpoint;
-  return new StdioClientTransport({ command, args, stderr: "ignore" });
+  return new StdioClientTransport({ command, args, env, stderr: "ignore" });
 }
 
 /** An empty folder for the length of a test. */

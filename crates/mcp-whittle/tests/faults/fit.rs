@@ -8,17 +8,21 @@ fn all_text(reply: &Value) -> String {
     reply["result"]["content"].to_string()
 }
 
+/// The reply to the handshake of a client that calls itself `name`.
+fn greet_as(client: &mut Client, name: &str) -> Value {
+    let mut hello = hello(SESSION);
+    hello["clientInfo"]["name"] = name.into();
+    client.request("initialize", hello)
+}
+
 #[test]
 fn a_slow_server_is_waited_for_as_long_as_the_client_allows() {
     let scene = Scene::new();
     let servers = json!({"quick": scene.server(&[]), "slow": scene.server(&["start=slow"])});
+    let mut client = Client::spawn(scene.command(&["proxy", "--passthrough"], servers), SESSION);
     // This client allows so long that a busy machine cannot fail the test.
-    let command = scene.command(&["proxy", "--passthrough", "--client", "gemini"], servers);
-    assert!(
-        Client::connect(command, SESSION)
-            .tools()
-            .contains(&"slow__echo".into())
-    );
+    greet_as(&mut client, "gemini-cli-mcp-client");
+    assert!(client.tools().contains(&"slow__echo".into()));
 }
 
 #[test]
@@ -84,9 +88,9 @@ fn every_servers_instructions_survive_a_client_that_cuts_them() {
         "b": scene.server(&["name=bee", "rules=300"]),
         "c": scene.server(&["name=cat", "rules=1"]),
     });
-    let flags = ["proxy", "--client", "claude-code", "--startup-grace", "60"];
+    let flags = ["proxy", "--startup-grace", "60"];
     let mut client = Client::spawn(scene.command(&flags, servers), SESSION);
-    let greeting = client.request("initialize", hello(SESSION));
+    let greeting = greet_as(&mut client, "claude-code");
     let joined = greeting["result"]["instructions"].as_str().unwrap();
     assert!((4000..=4096).contains(&joined.len()), "{}", joined.len());
     assert!(joined.contains("Use bee.") && joined.ends_with("Use cat. Be careful."));
@@ -121,5 +125,25 @@ fn a_tool_that_requires_a_task_gives_its_result_through_call_tool() {
         // A client that asks for the task follows it itself.
         let task = client.request("tools/call", json!({"name": "research", "task": {}}));
         assert!(task["result"].to_string().contains("working"), "{task}");
+    }
+}
+
+#[test]
+fn the_clients_name_chooses_how_tools_are_listed_unless_a_flag_does() {
+    for (name, flags, hides_tools) in [
+        ("opencode", [].as_slice(), true),
+        ("codex-mcp-client", &[], false),
+        ("opencode", &["--client", "codex"], false),
+    ] {
+        let scene = Scene::new();
+        let servers = json!({"one": scene.server(&["extra-tools=200"])});
+        let command = scene.command(&[&["proxy"], flags].concat(), servers);
+        let mut client = Client::spawn(command, SESSION);
+        greet_as(&mut client, name);
+        assert_eq!(
+            client.tools().contains(&"call_tool".into()),
+            hides_tools,
+            "{name}"
+        );
     }
 }

@@ -178,6 +178,12 @@ impl Server {
                     |name| json!({"name": name, "inputSchema": {"type": "object"}, "x-tier": 1});
                 let mut tools: Vec<_> =
                     TOOLS.into_iter().chain(self.extra_tool).map(tool).collect();
+                tools.extend((0..number("extra-tools")).map(|number| {
+                    let mut extra = tool("");
+                    extra["name"] = format!("get_report_{number}").into();
+                    extra["description"] = format!("Gets report {number} of the shop's books, with its totals by month and by region.").into();
+                    extra
+                }));
                 if option("tasks").is_some() {
                     tools.push(tool("research"));
                     tools[10]["execution"] = json!({"taskSupport": "required"});
