@@ -2,6 +2,7 @@
 
 use std::sync::{Arc, Mutex};
 
+use futures::future::BoxFuture;
 use rmcp::model::{
     ClientConfig, ClientJsonRpcMessage, ClientNotification, ClientResult, CustomResult, ErrorData,
     Extensions, GetExtensions, GetMeta, JsonRpcMessage, ProgressToken, RequestId,
@@ -14,7 +15,7 @@ use serde_json::Value;
 
 use super::Upstream;
 use super::routing::{self, Event, OpenRequests, Requester};
-use crate::wire::{self, Message};
+use crate::wire::{self, LARGE_BYTES, Message, untyped};
 use crate::{lock, queue};
 
 /// Marks a request whose result is wanted as plain JSON.
@@ -30,6 +31,8 @@ struct Recipient(Option<queue::Sender<Event>>);
 pub(super) struct Interceptor<T> {
     pub(super) transport: T,
     pub(super) unwrap: fn(ServerJsonRpcMessage) -> ServerJsonRpcMessage,
+    /// A large message that is being unwrapped. It is kept here because rmcp may drop a `receive`.
+    pub(super) unwrapping: Option<BoxFuture<'static, ServerJsonRpcMessage>>,
     pub(super) upstream: Arc<Upstream>,
     pub(super) open: Arc<Mutex<OpenRequests>>,
 }
@@ -118,7 +121,18 @@ impl<T: Transport<RoleClient>> Transport<RoleClient> for Interceptor<T> {
 
     async fn receive(&mut self) -> Option<ServerJsonRpcMessage> {
         loop {
-            let message = (self.unwrap)(self.transport.receive().await?);
+            let message = if let Some(unwrapping) = &mut self.unwrapping {
+                let message = unwrapping.await;
+                self.unwrapping = None;
+                message
+            } else {
+                let (message, unwrap) = (self.transport.receive().await?, self.unwrap);
+                if untyped::sealed_bytes(&message) > LARGE_BYTES {
+                    self.unwrapping = Some(Box::pin(tool_model::blocking(move || unwrap(message))));
+                    continue;
+                }
+                unwrap(message)
+            };
             if let Some(message) = self.intercept(message) {
                 return Some(message);
             }

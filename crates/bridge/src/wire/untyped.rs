@@ -22,7 +22,7 @@ use rmcp::transport::Transport;
 use serde_json::{Value, json};
 use tool_model::Error;
 
-use super::{CANCELLED, Frame, Message, decode, invalid_params, method_not_found};
+use super::{CANCELLED, Frame, Message, Object, decode, invalid_params, method_not_found};
 
 const MARK: &str = "untyped:";
 const SEALED: &str = "mcp-whittle/sealed";
@@ -130,9 +130,9 @@ pub(crate) fn seal(text: &str, stream: Option<&RequestId>) -> Option<String> {
     Some(sealed.to_string())
 }
 
-/// The message that the server sent, marked with the request on whose stream it came.
-pub(crate) fn unseal(message: ServerJsonRpcMessage) -> ServerJsonRpcMessage {
-    let params = match &message {
+/// What [`seal`] put in a message, if this is one of those.
+fn seal_of(message: &ServerJsonRpcMessage) -> Option<&Object> {
+    match message {
         JsonRpcMessage::Request(sealed) => match &sealed.request {
             ServerRequest::CustomRequest(request) => request.params.as_ref(),
             _ => None,
@@ -149,8 +149,18 @@ pub(crate) fn unseal(message: ServerJsonRpcMessage) -> ServerJsonRpcMessage {
             _ => None,
         },
         JsonRpcMessage::Error(_) => None,
-    };
-    let opened = params.and_then(|params| {
+    }
+}
+
+/// How much text [`unseal`] would have to parse.
+pub(crate) fn sealed_bytes(message: &ServerJsonRpcMessage) -> usize {
+    let text = seal_of(message).and_then(|seal| seal.get(SEALED)?.as_str());
+    text.map_or(0, str::len)
+}
+
+/// The message that the server sent, marked with the request on whose stream it came.
+pub(crate) fn unseal(message: ServerJsonRpcMessage) -> ServerJsonRpcMessage {
+    let opened = seal_of(&message).and_then(|params| {
         let text = params.get(SEALED)?.as_str()?;
         let mut opened = from_server(decode(text.as_bytes()))?;
         if let Ok(id) = serde_json::from_value(params.get("stream")?.clone()) {

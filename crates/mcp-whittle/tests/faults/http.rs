@@ -221,6 +221,10 @@ fn a_remote_server_keeps_every_field_and_may_go_away_and_come_back() {
             1
         );
 
+        // Both the request and the reply are large enough to be parsed on another thread.
+        let large = json!({"content": [{"type": "text", "text": "é".repeat(200_000)}]});
+        assert!(text(&client.call("echo", large)) == "é".repeat(200_000));
+
         let waiting: Vec<_> = (0..20)
             .map(|_| client.send("tools/call", json!({"name": "wait"})))
             .collect();

@@ -139,8 +139,9 @@ impl Cluster {
         let folders = folders
             .map(|kind| format!("{kind}_temp_path {kind};"))
             .join(" ");
+        // Only root heeds `user`, and some builds of nginx name a default that does not exist.
         let config = format!(
-            "daemon off; master_process off; pid nginx.pid; error_log error.log;
+            "user root; daemon off; master_process off; pid nginx.pid; error_log error.log;
             events {{ worker_connections 1000; }}
             http {{
                 log_format routes '$http_x_label $upstream_addr';

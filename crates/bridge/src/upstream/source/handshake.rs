@@ -85,6 +85,7 @@ impl Handshake<'_> {
         let interceptor = Interceptor {
             transport,
             unwrap,
+            unwrapping: None,
             upstream: self.upstream.clone(),
             open: self.open.clone(),
         };
