@@ -160,7 +160,12 @@ impl Service<RoleClient> for RequestForwarder {
         let notice = Message::new(request.method, request.params).with_meta(context.meta.0.0);
         let key = format!("input-{}", context.id);
         let asked = routing::ask(client, vec![(key.clone(), notice)]);
-        let answers = context.ct.run_until_cancelled(asked).await.transpose()?;
+        let answers = tokio::select! {
+            // Even one that is already withdrawn is queued, so that it is known to have lapsed.
+            biased;
+            answers = asked => Some(answers?),
+            () = context.ct.cancelled() => None,
+        };
         let answer = answers.and_then(|mut answers| answers.remove(&key));
         let missing = || ErrorData::invalid_params("the client gave no answer", None);
         Ok(ClientResult::CustomResult(CustomResult(

@@ -21,6 +21,7 @@ fn flood() -> Value {
 fn an_unread_stderr_stops_nothing() {
     let scene = Scene::new();
     let mut client = Client::connect(scene.relay(&[]), SESSION);
+    client.tools();
     let words = format!("{}\n", "x".repeat(1900)).repeat(12);
     for _ in 0..3 {
         assert_eq!(

@@ -11,7 +11,7 @@ use tempfile::TempDir;
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::net::TcpStream;
 
-use crate::tools::Client;
+use crate::tools::{Client, Load};
 
 pub(crate) const USERS: usize = 200;
 
@@ -94,7 +94,7 @@ impl Cluster {
             &listen,
             "--share",
             "--max-tokens",
-            "500",
+            "150",
             "--log",
             "error",
         ];
@@ -157,10 +157,10 @@ impl Cluster {
         start(command, address).await
     }
 
-    pub(crate) async fn client(&self, at: &Node, user: usize, server_ms: u64) -> Result<Client> {
+    pub(crate) async fn client(&self, at: &Node, user: usize, load: Load) -> Result<Client> {
         let url = format!("http://{}/mcp", at.address);
         let session = Session::open(&self.http, &url, Some(&token(user))).await?;
-        Ok(Client { session, server_ms })
+        Ok(Client { session, load })
     }
 
     /// Valkey's own count of the commands that it has run, and of its seconds on the processor.

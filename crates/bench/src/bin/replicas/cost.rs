@@ -9,10 +9,14 @@ use futures::future::{join_all, try_join_all};
 use tool_model::{Table, grouped};
 
 use crate::cluster::{Cluster, Node, USERS, free_address};
-use crate::tools::Step;
+use crate::tools::{Load, Step};
 
-const ROUNDS: usize = 1000;
-const CALLS_EACH: usize = 100;
+const ROUNDS: usize = 300;
+const CALLS_EACH: usize = 40;
+const LOAD: Load = Load {
+    server_ms: 0,
+    log_lines: 500,
+};
 
 pub(crate) async fn run() -> Result<()> {
     let cluster = Cluster::new()?;
@@ -25,7 +29,7 @@ pub(crate) async fn run() -> Result<()> {
 
 /// The two take turns, so that a busy machine slows both alike.
 async fn latency(cluster: &Cluster, proxies: [&Node; 2]) -> Result<()> {
-    let clients = try_join_all(proxies.map(|proxy| cluster.client(proxy, 0, 0))).await?;
+    let clients = try_join_all(proxies.map(|proxy| cluster.client(proxy, 0, LOAD))).await?;
     let mut times: [[Vec<_>; 2]; 3] = Default::default();
     for round in 0..ROUNDS {
         for (which, client) in clients.iter().enumerate() {
@@ -61,7 +65,7 @@ async fn latency(cluster: &Cluster, proxies: [&Node; 2]) -> Result<()> {
 }
 
 async fn capacity(cluster: &Cluster, replica: &Node) -> Result<()> {
-    let clients = try_join_all((0..USERS).map(|user| cluster.client(replica, user, 0))).await?;
+    let clients = try_join_all((0..USERS).map(|user| cluster.client(replica, user, LOAD))).await?;
     let (before, began) = (cluster.valkey_work().await?, Instant::now());
     let work = clients.iter().enumerate().map(async |(number, client)| {
         client

@@ -11,12 +11,15 @@ use futures::future::{join_all, try_join_all};
 use tool_model::{Table, grouped};
 
 use crate::cluster::{Cluster, Node, USERS, free_address};
-use crate::tools::{Client, Fault, Made, Step};
+use crate::tools::{Client, Fault, Load, Made, Step};
 
 const CALLS_EACH: usize = 100;
 
-/// So long that most clients have a call open at any moment.
-const SERVER_MS: u64 = 100;
+/// Calls take so long that most clients have one open at any moment.
+const LOAD: Load = Load {
+    server_ms: 100,
+    log_lines: 60,
+};
 
 /// What a count must be for the run to pass.
 #[derive(Clone, Copy)]
@@ -56,7 +59,7 @@ async fn trial(is_sticky: bool) -> Result<Vec<Finding>> {
     let (killed, restarted, steady) = (replica().await?, replica().await?, replica().await?);
     let addresses = [killed.address, restarted.address, steady.address];
     let nginx = cluster.start_nginx(addresses, is_sticky).await?;
-    let clients = (0..USERS).map(|user| cluster.client(&nginx, user, SERVER_MS));
+    let clients = (0..USERS).map(|user| cluster.client(&nginx, user, LOAD));
     let clients = try_join_all(clients).await?;
 
     let done = Cell::new(0);

@@ -9,19 +9,23 @@ use bench::harness::{self, Session, answer, request, text_of};
 use serde_json::{Value, json};
 use tool_model::Tool;
 
-/// About 20 KB.
-const LOG_LINES: usize = 400;
-const LINE_READ_BACK: usize = LOG_LINES / 2;
+const LINE_READ_BACK: u64 = 20;
+
+/// What the server does for a client's calls.
+#[derive(Clone, Copy)]
+pub(crate) struct Load {
+    pub(crate) server_ms: u64,
+    /// Each has about 50 bytes.
+    pub(crate) log_lines: u64,
+}
 
 /// No two calls get the same text, so a reply or a stored result that went astray shows.
-fn log_line(label: &str, number: usize) -> String {
+fn log_line(label: &str, number: u64) -> String {
     format!("INFO {label} copied part {number} of the archive")
 }
 
-pub(crate) fn log(label: &str) -> String {
-    let lines: Vec<_> = (1..=LOG_LINES)
-        .map(|number| log_line(label, number))
-        .collect();
+fn log(label: &str, lines: u64) -> String {
+    let lines: Vec<_> = (1..=lines).map(|number| log_line(label, number)).collect();
     lines.join("\n")
 }
 
@@ -31,7 +35,7 @@ pub(crate) fn serve(journal: &Path) -> Result<()> {
         .append(true)
         .create(true)
         .open(journal)?;
-    let fields = json!({"label": {"type": "string"}, "ms": {"type": "integer"}});
+    let fields = json!({"label": {"type": "string"}, "ms": {}, "lines": {}});
     let schema = json!({"type": "object", "properties": fields});
     let tool = |name| Tool::new(name, "", schema.clone()).with_read_only(name != "write");
     let list = || ["echo", "log", "write"].map(tool).into();
@@ -41,7 +45,7 @@ pub(crate) fn serve(journal: &Path) -> Result<()> {
             (&journal).write_all(format!("{label}\n").as_bytes())?;
         }
         let text = if call["name"] == "log" {
-            log(label)
+            log(label, call["arguments"]["lines"].as_u64().unwrap_or(0))
         } else {
             label.to_owned()
         };
@@ -81,8 +85,7 @@ pub(crate) enum Fault {
 
 pub(crate) struct Client {
     pub(crate) session: Session,
-    /// How long the server takes over a call.
-    pub(crate) server_ms: u64,
+    pub(crate) load: Load,
 }
 
 impl Client {
@@ -93,7 +96,7 @@ impl Client {
         label: &str,
         step: Step<'_>,
     ) -> Result<Option<Stored>, Fault> {
-        let own = json!({"label": label, "ms": self.server_ms});
+        let own = json!({"label": label, "ms": self.load.server_ms, "lines": self.load.log_lines});
         let (name, arguments) = match step {
             Step::Echo => ("echo", own),
             Step::Write => ("write", own),
@@ -118,9 +121,9 @@ impl Client {
         let stored = reply["result"]["_meta"]["mcp-whittle/result-id"].as_str();
         let is_right = match (step, stored) {
             (Step::Echo | Step::Write, _) => text == label,
-            (Step::Log, Some(_)) => text.contains(&log_line(label, 1)),
+            (Step::Log, Some(_)) => text.contains(&format!(" {label} ")),
             // Nothing may be left out of a result that was not stored.
-            (Step::Log, None) => text == log(label),
+            (Step::Log, None) => text == log(label, self.load.log_lines),
             (Step::ReadBack(stored), _) => text.contains(&log_line(&stored.label, LINE_READ_BACK)),
         };
         if !is_right || reply["id"] != id {
