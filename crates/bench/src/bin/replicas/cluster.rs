@@ -96,7 +96,7 @@ impl Cluster {
             "--max-tokens",
             "150",
             "--log",
-            "error",
+            "warn",
         ];
         let mut command = our_proxy(&flags)?;
         command.arg("--users").arg(self.file("users"));

@@ -104,9 +104,16 @@ async fn trial(is_sticky: bool) -> Result<Vec<Finding>> {
         *writes.entry(label).or_insert(0) += 1;
     }
     let count = |it: &dyn Fn(&Made) -> bool| made.iter().flatten().filter(|call| it(call)).count();
-    let has = |call: &Made, fault| call.result.as_ref().err() == Some(&fault);
+    let has_failed = |call: &Made| matches!(call.result, Err(Fault::Failed(_)));
     let was_open = |call: &Made| call.began < killed_at && went_to(call, 0);
     let is_lost = |call: &Made| call.result.is_ok() && !writes.contains_key(&*call.label);
+    let unexpected = made.iter().flatten().filter(|call| !was_open(call));
+    for (label, fault) in unexpected
+        .filter_map(|it| Some((&it.label, it.result.as_ref().err()?)))
+        .take(5)
+    {
+        eprintln!("{label}: {fault:?}");
+    }
     Ok(vec![
         (
             "calls answered",
@@ -120,17 +127,17 @@ async fn trial(is_sticky: bool) -> Result<Vec<Finding>> {
         ),
         (
             "failed, open on the killed replica",
-            count(&|call| has(call, Fault::Failed) && was_open(call)),
+            count(&|call| has_failed(call) && was_open(call)),
             Must::BeSome,
         ),
         (
             "failed otherwise",
-            count(&|call| has(call, Fault::Failed) && !was_open(call)),
+            count(&|call| has_failed(call) && !was_open(call)),
             Must::BeNone,
         ),
         (
             "replies crossed",
-            count(&|call| has(call, Fault::Crossed)),
+            count(&|call| matches!(call.result, Err(Fault::Crossed))),
             Must::BeNone,
         ),
         ("writes run", writes.len(), Must::BeSome),

@@ -75,10 +75,10 @@ pub(crate) enum Step<'a> {
     ReadBack(&'a Stored),
 }
 
-#[derive(Debug, PartialEq)]
+#[derive(Debug)]
 pub(crate) enum Fault {
     /// There was no reply, or an error.
-    Failed,
+    Failed(String),
     /// The reply was not this call's.
     Crossed,
 }
@@ -114,10 +114,11 @@ impl Client {
         let replies = self.session.post(&call, Some(label)).await;
         let reply: &Value = match replies.as_deref() {
             Ok([reply]) => reply,
-            Ok([]) | Err(_) => return Err(Fault::Failed),
+            Ok([]) => return Err(Fault::Failed("no reply".into())),
+            Err(error) => return Err(Fault::Failed(error.root_cause().to_string())),
             Ok(_) => return Err(Fault::Crossed),
         };
-        let text = text_of(reply).ok_or(Fault::Failed)?;
+        let text = text_of(reply).ok_or_else(|| Fault::Failed(reply.to_string()))?;
         let stored = reply["result"]["_meta"]["mcp-whittle/result-id"].as_str();
         let is_right = match (step, stored) {
             (Step::Echo | Step::Write, _) => text == label,
