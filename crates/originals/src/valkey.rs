@@ -6,13 +6,16 @@ use std::time::Duration;
 
 use redis::aio::{ConnectionManager, ConnectionManagerConfig};
 use redis::{Client, Cmd, FromRedisValue, RedisResult, cmd};
+use tokio::time::timeout;
 
 use crate::{Store, StoreError};
 
 /// A value that nobody has read for this long is gone.
 const EXPIRY_SECONDS: u64 = 24 * 60 * 60;
-/// A reply waits for the store, so a server that is away has to be noticed soon.
-const TIMEOUT: Duration = Duration::from_millis(500);
+/// Long enough that a busy machine or a large value is not taken for a server that is away.
+const TIMEOUT: Duration = Duration::from_secs(5);
+/// Every reply waits for the store, so once it is known to be away it gets only this long.
+const TIMEOUT_WHILE_AWAY: Duration = Duration::from_millis(250);
 
 /// A Valkey or Redis server. Its own `maxmemory` bounds it. Clones share the connection.
 #[derive(Clone)]
@@ -47,15 +50,21 @@ impl Valkey {
         self.connection.clone()
     }
 
+    async fn attempt<T: FromRedisValue>(&self, command: &Cmd) -> RedisResult<T> {
+        let is_away = self.is_away.load(Ordering::Relaxed);
+        let patience = if is_away { TIMEOUT_WHILE_AWAY } else { TIMEOUT };
+        let reply = timeout(patience, command.query_async(&mut self.connection())).await;
+        reply.unwrap_or_else(|late| Err(std::io::Error::from(late).into()))
+    }
+
     async fn query<T: FromRedisValue>(&self, command: &Cmd) -> Result<T, StoreError> {
-        let mut connection = self.connection();
-        let mut result: RedisResult<T> = command.query_async(&mut connection).await;
+        let mut result = self.attempt(command).await;
         // It is a failure that makes the library connect again, so the server may be back already.
         if result
             .as_ref()
             .is_err_and(|error| error.is_io_error() && !error.is_timeout())
         {
-            result = command.query_async(&mut connection).await;
+            result = self.attempt(command).await;
         }
         let result = result.map_err(|e| StoreError::Unavailable(format!("Valkey failed: {e}")));
         match (
