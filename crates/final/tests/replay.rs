@@ -130,3 +130,26 @@ async fn a_client_is_credited_with_what_it_does_by_itself() {
     );
     assert_eq!(run("none", &[], &Stage::ALL).await.cost.requests, 3);
 }
+
+#[tokio::test]
+async fn with_an_index_no_search_is_made_and_so_a_broken_one_gains_nothing() {
+    let tool = |n| {
+        Tool::new(
+            format!("shop__tool_{n}"),
+            "Does a thing. ".repeat(99),
+            json!({}),
+        )
+    };
+    let catalog: Tools = (0..60).map(tool).chain(catalog().to_vec()).collect();
+    let line = json!({"version": 1, "id": "a", "steps": [step("zzqx", "none", &[])]});
+    let session = &Session::parse_all(&line.to_string()).unwrap()[0];
+    let mut settings = Settings::default();
+    settings.compress.level = compress::Level::Lossless;
+    let run = async |stages| {
+        let replayed = stack::replay(session, &catalog, Connected::All, &settings, stages);
+        replayed.await.unwrap().cost
+    };
+    let (direct, indexed) = (run(&[]).await, run(&Stage::ALL).await);
+    assert_eq!(indexed.requests, direct.requests);
+    assert!(indexed.definitions < direct.definitions / 4);
+}

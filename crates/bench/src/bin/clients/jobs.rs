@@ -131,7 +131,7 @@ fn large() -> Result<Job> {
     })
 }
 
-/// What is hardest on us: a parameter that no index names, a write whose description holds a
+/// What is hardest on us: an optional parameter, a write whose description holds a
 /// warning, and a result that each client would have cut by itself.
 fn awkward() -> Result<Job> {
     let address = json!({"pageId": 1, "url": "http://ci.test/latest"});

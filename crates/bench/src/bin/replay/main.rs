@@ -63,7 +63,6 @@ fn candidates() -> Vec<(String, Settings)> {
     };
     let mut candidates = vec![
         with("--tools all", &|s| s.filter.mode = filter::Mode::All),
-        with("--tools search", &|s| s.filter.mode = filter::Mode::Search),
         with("level = minimal", &|s| {
             s.compress.level = compress::Level::Minimal
         }),
@@ -126,19 +125,24 @@ async fn measure(title: &str, corpus: &Corpus) -> Result<()> {
     let before = corpus.replay(&defaults, &[], &unknown).await?;
     let after = corpus.replay(&defaults, &Stage::ALL, &unknown).await?;
     table.row(row("unknown, one proxy", &before, &after));
-    let broken = corpus.with_nonsense_searches();
-    let nonsense = broken.replay(&defaults, &Stage::ALL, &unknown).await?;
-    table.row(row("  nonsense searches", &before, &nonsense));
     for (label, settings) in candidates() {
         let after = corpus.replay(&settings, &Stage::ALL, &unknown).await?;
         table.row(row(&format!("  {label}"), &before, &after));
     }
+    // With an index the script has no need to search, so a broken search shows only without one.
+    let mut searching = Settings::default();
+    searching.filter.mode = filter::Mode::Search;
+    let sound = corpus.replay(&searching, &Stage::ALL, &unknown).await?;
+    let broken = corpus.with_nonsense_searches();
+    let nonsense = broken.replay(&searching, &Stage::ALL, &unknown).await?;
+    table.row(row("  --tools search", &before, &sound));
+    table.row(row("    with nonsense searches", &before, &nonsense));
     println!(
         "{title}: {} sessions, {} tools\n\n{table}",
         corpus.sessions.len(),
         corpus.catalog.len()
     );
-    let (sound, broken) = (sum(&after), sum(&nonsense));
+    let (sound, broken) = (sum(&sound), sum(&nonsense));
     ensure!(
         sound.detours.searches == 0 || broken.billed.units() > sound.billed.units(),
         "the replay does not notice a broken search"

@@ -20,21 +20,15 @@ enum Seen {
 impl Player {
     /// Searches until the model can make `call`, and counts a failure if it never can.
     ///
-    /// It tries the recorded `searches`, then the user's words, and then the list of the tool's
-    /// server. Once it has the name, it asks for the definition.
+    /// While it lacks the tool's name, it tries the recorded `searches`, then the user's words, and
+    /// then the list of the tool's server. Once it has the name, it asks for the definition.
     pub(crate) async fn find(&mut self, call: &Call, searches: &[String]) -> Result<(), Error> {
         // A recorded model sometimes made a name up, and no search could have shown that.
         let Some(tool) = self.stack.describe(&call.name).await? else {
             return Ok(());
         };
-        for (earlier, query) in searches.iter().enumerate() {
-            // The first is made even if the name is in sight, since the real model made it.
-            let goal = if earlier == 0 {
-                Seen::Enough
-            } else {
-                Seen::Name
-            };
-            if self.seen(&tool, call).await? < goal && self.search(query).await? {
+        for query in searches {
+            if self.seen(&tool, call).await? == Seen::Nothing && self.search(query).await? {
                 self.transcript.detours.searches += 1;
             }
         }

@@ -37,7 +37,7 @@ impl Setup {
         let (mut settings, mut stages) = (settings.clone(), stages.to_vec());
         settings.batch.run_plan &= !is_known;
         stages.retain(|stage| !client.hook || *stage == Stage::Trim);
-        if client.has_hidden_switches {
+        if client.defers_tools || client.has_hidden_switches {
             settings.filter.mode = filter::Mode::All;
         }
         let mut setup = Self {
