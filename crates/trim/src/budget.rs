@@ -27,18 +27,16 @@ impl Budget {
 
     /// Whether `text` fits, exactly. A text that is far off either way is not tokenized.
     pub(crate) fn holds(self, text: &str) -> bool {
-        if text.len() <= self.tokens {
-            return true;
-        }
+        text.len() <= self.tokens
+            || !self.is_far_below(text) && self.tokenizer.count(text) <= self.tokens
+    }
+
+    /// Whether the length or the words of `text` already show that it does not fit.
+    pub(crate) fn is_far_below(self, text: &str) -> bool {
         // A token never spans two words.
-        let has_too_many_words = || {
-            let starts = text.as_bytes().windows(2);
-            let mut starts = starts.filter(|pair| pair[0] == b' ' && pair[1].is_ascii_graphic());
-            starts.nth(self.tokens).is_some()
-        };
-        text.len() / LONGEST_TOKEN <= self.tokens
-            && !has_too_many_words()
-            && self.tokenizer.count(text) <= self.tokens
+        let starts = text.as_bytes().windows(2);
+        let mut starts = starts.filter(|pair| pair[0] == b' ' && pair[1].is_ascii_graphic());
+        text.len() / LONGEST_TOKEN > self.tokens || starts.nth(self.tokens).is_some()
     }
 
     /// The fullest draft that fits. `draft` is given an allowance in estimated tokens, which is
@@ -62,11 +60,13 @@ impl Budget {
             let tokens = counter.count(&text).max(1);
             let share = self.tokens as f64 / tokens as f64;
             allowance = (estimate(&text) as f64 * share * caution) as usize;
-            match tokens <= self.tokens {
-                true if attempt > 0 || share < 1.08 => return Some(text),
-                true => roomy = Some(text),
-                false if roomy.is_some() && attempt > 1 => break,
-                false => {}
+            if tokens <= self.tokens {
+                if attempt > 0 || share < 1.08 {
+                    return Some(text);
+                }
+                roomy = Some(text);
+            } else if roomy.is_some() && attempt > 1 {
+                break;
             }
         }
         roomy
@@ -91,6 +91,17 @@ pub(crate) fn start_within(text: &str, tokens: usize) -> &str {
         total > tokens.saturating_mul(PARTS)
     });
     &text[..text.floor_char_boundary(past.unwrap_or(text.len()))]
+}
+
+/// The longest end of `text` that is estimated at about `tokens` or less.
+pub(crate) fn end_within(text: &str, tokens: usize) -> &str {
+    // Tokens are rarely longer than this on average, and the rest need not be read.
+    let near = text.len().saturating_sub(tokens.saturating_mul(8));
+    let near = &text[text.ceil_char_boundary(near)..];
+    match estimate(near).saturating_sub(tokens) {
+        0 => near,
+        excess => &near[start_within(near, excess).len()..],
+    }
 }
 
 /// What each byte adds. Tokens mostly begin where the kind of character changes.

@@ -54,9 +54,8 @@ pub(crate) struct Engine {
     pub(crate) rules: BTreeMap<String, Rule>,
     pub(crate) functions: Functions,
     pub(crate) client_cut: Option<Cut>,
-    /// What `read_more` is called in the latest list of tools, and by the client if that differs.
+    /// What `read_more` is called in the latest list of tools.
     reader: Arc<Mutex<String>>,
-    pub(crate) reader_alias: Option<String>,
 }
 
 impl Engine {
@@ -71,7 +70,6 @@ impl Engine {
             },
             client_cut: None,
             reader: Arc::new(Mutex::new(read_more::NAME.into())),
-            reader_alias: None,
         }
     }
 
@@ -80,9 +78,8 @@ impl Engine {
     }
 
     pub(crate) fn handle(&self, id: &str) -> Handle {
-        let reader = (self.reader_alias.clone()).unwrap_or_else(|| self.reader().clone());
         Handle {
-            stored: Some((reader, id.to_owned())),
+            stored: Some((self.reader().clone(), id.to_owned())),
             pointer: String::new(),
         }
     }
@@ -216,7 +213,7 @@ impl Work<'_> {
         let cut = self.engine.client_cut.filter(|cut| text.len() > cut.over);
         let most_bytes = cut.map_or(usize::MAX, |cut| cut.head + cut.tail);
         loop {
-            let Some(shortened) = job.run(text) else {
+            let Some(shortened) = crate::shorten(text, &job) else {
                 tracing::warn!("the budget has no room for a marker, so a result passes whole");
                 return None;
             };

@@ -43,10 +43,21 @@ impl Kind {
             return Self::Source;
         }
         let count = |test: fn(&str) -> bool| lines.iter().filter(|line| test(line)).count();
-        let (code, logged) = (count(is_code), count(log::is_typical));
+        // A script that prints `ERROR`, and a setting of `level: ERROR`, are no lines of a log.
+        let logged = count(|line| log::is_typical(line) && !is_script(line) && !is_setting(line));
+        let is_config =
+            count(is_setting) * 10 >= lines.len() * 8 && lines.iter().any(|it| it.starts_with(' '));
+        let code = if is_config {
+            lines.len()
+        } else {
+            count(is_code)
+        };
         let coloured = raw.iter().any(|line| line.contains('\x1b'));
         if code * 10 >= lines.len() * 3 && code > 2 * logged {
-            if is_minified(text) {
+            // A compiler quotes code at length, and then says in a line of its own that it failed.
+            let says_failed =
+                |line: &&str| is_bare(line) && !is_setting(line) && log::Signals::of(line).failure;
+            if is_minified(text) || lines.iter().rev().take(3).any(says_failed) {
                 Self::Other
             } else {
                 Self::Source
@@ -81,6 +92,32 @@ fn is_minified(text: &str) -> bool {
     lengths.filter(|&length| length > 500).sum::<usize>() * 2 > start.len()
 }
 
+/// Whether it is a command of a shell script or a Makefile.
+fn is_script(line: &str) -> bool {
+    const COMMANDS: [&str; 6] = ["echo ", "printf ", "log \"", "$(", "if [", "then "];
+    let command = line.trim_start().trim_start_matches('@');
+    COMMANDS.iter().any(|start| command.starts_with(start))
+        || ["|| echo ", "&& echo ", "|| exit ", "|| { ", " >&2"]
+            .iter()
+            .any(|it| line.contains(it))
+}
+
+/// Whether it is a line of YAML, such as `level: ERROR`. A log's message has more words.
+fn is_setting(line: &str) -> bool {
+    let line = line.trim().trim_start_matches("- ");
+    let is_key = |key: &str| {
+        key.chars()
+            .all(|c| c.is_ascii_alphanumeric() || "_-.".contains(c))
+    };
+    let (key, value) = line.split_once(':').unwrap_or(("", line));
+    let is_one_value =
+        value.split(' ').count() <= 2 || value.starts_with(" \"") || value.starts_with(" [");
+    key.starts_with(|c: char| c.is_ascii_lowercase())
+        && is_key(key)
+        && !value.starts_with(|c| c != ' ')
+        && is_one_value
+}
+
 fn is_code(line: &str) -> bool {
     const OPENERS: &str = "def class fn func function pub import from use package module return \
         let const var if elif else for while try except end fi done esac export local \
@@ -103,6 +140,7 @@ fn is_code(line: &str) -> bool {
         later_parts.all(|part| part.starts_with(' '))
     });
     is_statement
+        || is_script(line)
         || line.ends_with(['{', '}', '(', '['])
         || is_call && first.starts_with(|c: char| c.is_alphabetic() || c == '_')
         || line.starts_with('<') && line.ends_with('>')
@@ -118,6 +156,9 @@ pub(crate) fn names_a_source_file(arguments: &Value) -> bool {
         svelte swift tex tf toml ts tsx vue xml yaml yml zig";
     let is_source = |path: &Value| {
         let path = path.as_str().filter(|path| !path.starts_with("http"));
+        if path.is_some_and(|path| path.ends_with("Makefile") || path.ends_with("Dockerfile")) {
+            return true;
+        }
         let extension = path.and_then(|path| path.rsplit_once('.'));
         extension.is_some_and(|(_, end)| EXTENSIONS.split(' ').any(|e| e.eq_ignore_ascii_case(end)))
     };

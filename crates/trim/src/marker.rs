@@ -58,7 +58,6 @@ pub(crate) fn clipped(characters: usize) -> String {
 }
 
 /// Stands for `count` fields, of which as many as there is room for are `named`.
-#[allow(dead_code)]
 pub(crate) fn hidden_fields(
     count: usize,
     of_items: bool,
@@ -92,7 +91,6 @@ pub(crate) fn looks_like_a_marker(line: &str) -> bool {
 }
 
 /// Data to show beside markers. Each line that could pass for one is put in quotes.
-#[allow(dead_code)]
 pub(crate) fn guarded(text: &str) -> Cow<'_, str> {
     if !text.split('\n').any(looks_like_a_marker) {
         return text.into();

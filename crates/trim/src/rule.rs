@@ -5,13 +5,19 @@ use std::collections::{BTreeSet, HashSet};
 
 use serde_json::Value;
 
-use crate::budget::{Budget, estimate, largest};
-use crate::json::{Document, Node, pointer_to, write};
+use crate::budget::{Budget, estimate, is_smaller, largest};
+use crate::json::{Document, LONGEST_NAME, Node, Notes, write};
+use crate::kind::Kind;
 use crate::log::{LogLine, clean};
-use crate::marker::{Excerpt, Handle};
+use crate::marker::{Excerpt, Handle, guarded, hidden_fields};
 use crate::settings::{LogRule, Rule};
-use crate::text::Shortened;
-use crate::unusual::column_id;
+use crate::text::{Job, Shortened};
+
+/// A tool's own entry decides what is shown. This only stops one that lets a flood through.
+const ENTRY_TOKENS: usize = 25_000;
+
+/// The user chose the fields, so a marker names only this many of the others.
+const MOST_NAMED: usize = 12;
 
 /// The functions that entries run with.
 #[derive(Clone, Copy)]
@@ -31,8 +37,38 @@ impl Default for Functions {
     }
 }
 
+/// Returns `None` if the tool has no entry that speaks of this text and can meet the limit.
+pub(crate) fn shorten(text: &str, job: &Job<'_>) -> Option<Shortened> {
+    let (rule, budget) = (job.rule?, job.budget(ENTRY_TOKENS));
+    let cut = |text: &str, handle: &Handle| {
+        // An error's message is no log, unless it looks like one.
+        let rule = rule
+            .log
+            .filter(|_| !job.failed || Kind::of(text) == Kind::Log)?;
+        Some(log(text, rule, job.functions, handle))
+    };
+    let shortened = match Document::read(text) {
+        None => cut(text, &job.handle)?,
+        Some(document) => match rule.log.and_then(|_| document.main_text(text.len())) {
+            Some((pointer, log)) => {
+                cut(log, &job.handle.at(&pointer))?.after(&document.envelope(&pointer), log)
+            }
+            None if document.several && rule.log.is_some() => cut(text, &job.handle)?,
+            None if job.failed => return None,
+            None => View::new(&document, rule, job.functions)?.page(0, budget, &job.handle)?,
+        },
+    };
+    let shown = shortened.text().unwrap_or(text);
+    budget.holds(shown).then_some(())?;
+    Some(if is_smaller(shown, text, job.tokenizer) {
+        shortened
+    } else {
+        Shortened::Whole
+    })
+}
+
 /// The lines that `cut_log` chooses, and a marker for each run of the others.
-pub(crate) fn log(text: &str, rule: LogRule, functions: Functions, handle: &Handle) -> Shortened {
+fn log(text: &str, rule: LogRule, functions: Functions, handle: &Handle) -> Shortened {
     let cleaned: Vec<_> = text.lines().map(|line| clean(line).text).collect();
     let lines: Vec<&str> = cleaned.iter().map(|line| &**line).collect();
     let chosen = (functions.cut_log)(&lines, rule.context, rule.tail);
@@ -42,7 +78,7 @@ pub(crate) fn log(text: &str, rule: LogRule, functions: Functions, handle: &Hand
     }
     let mut excerpt = Excerpt::default();
     for &at in &chosen {
-        excerpt.show(at + 1, at + 1, lines[at]);
+        excerpt.show(at + 1, at + 1, &guarded(lines[at]));
     }
     let what = format!("{} of {} lines shown", chosen.len(), lines.len());
     Shortened::Omitted(excerpt.finish(lines.len(), &handle.closing(&what, "")))
@@ -81,11 +117,8 @@ impl<'a> View<'a> {
                 .filter(|field| keys.iter().any(|(key, _)| has(field, key)))
                 .count()
         };
-        let list = longest_list(root, "", 3).map(|(_, pointer)| pointer);
-        let items = list
-            .as_ref()
-            .and_then(|list| root.at(list))
-            .map_or(&[][..], Node::items);
+        let (list, items) = root.main_list().unzip();
+        let items = items.unwrap_or_default();
         let in_items = items.iter().take(20).map(matches).max().unwrap_or(0);
         let (of_items, in_root) = (in_items > matches(root), matches(root) > 0);
         let fields = if of_items || in_root {
@@ -114,30 +147,36 @@ impl<'a> View<'a> {
             .and_then(|list| Some((list, root.at(list)?.items())));
         let left = list.map_or(0, |(_, items)| items.len().saturating_sub(start));
         let draft = |count: usize| {
-            let mut hidden = HashSet::new();
+            let mut hidden = Hidden::default();
             let paged = list.map(|(pointer, items)| {
                 let page = items.iter().enumerate().skip(start).take(count);
-                let page = page.map(|(at, item)| match self.of_items {
-                    true => (at, self.projected(item, &mut hidden)),
-                    false => (at, item.clone()),
+                let page = page.map(|(at, item)| {
+                    (
+                        at,
+                        if self.of_items {
+                            self.projected(item, &mut hidden)
+                        } else {
+                            item.clone()
+                        },
+                    )
                 });
                 let page = Node::with_gaps(page, items.len());
-                root.replaced(pointer, Node::List(page, hidden.len() as u32))
+                root.replaced(pointer, Node::List(page, hidden.notes(true, budget)))
             });
             let mut shown = Cow::Borrowed(paged.as_ref().unwrap_or(root));
             if !self.of_items && !self.fields.is_empty() {
                 shown = Cow::Owned(self.projected(&shown, &mut hidden));
-                if let Node::Record(_, count) = shown.to_mut() {
-                    *count = hidden.len() as u32;
+                if let Node::Record(_, notes) = shown.to_mut() {
+                    *notes = hidden.notes(false, budget);
                 }
             }
-            let text = write::document(self.document, &shown, self.document.after);
+            let text = write::document(self.document, &shown);
             match list {
                 Some((pointer, _)) if count < left => {
                     let next = handle.at(&format!("{pointer}/{}-", start + count));
                     Shortened::Omitted(format!("{text}\n{}", next.closing("More items follow", "")))
                 }
-                _ if hidden.is_empty() && start == 0 => Shortened::Reencoded(text),
+                _ if hidden.names.is_empty() && start == 0 => Shortened::Reencoded(text),
                 _ => Shortened::Omitted(format!("{text}\n{}", handle.closing("Shortened", ""))),
             }
         };
@@ -156,53 +195,56 @@ impl<'a> View<'a> {
         page.map(Shortened::Omitted)
     }
 
-    fn projected<'n>(&self, record: &Node<'n>, hidden: &mut HashSet<u64>) -> Node<'n> {
+    fn projected<'n>(&self, record: &Node<'n>, hidden: &mut Hidden) -> Node<'n> {
         let kept = (self.functions.project)(&record.to_value(), &self.fields);
-        masked(record, &kept, 0, hidden)
+        masked(record, &kept, "", hidden)
+    }
+}
+
+/// The dotted names of the fields that are left out, in the order in which they were met.
+#[derive(Default)]
+struct Hidden {
+    names: Vec<String>,
+    known: HashSet<String>,
+}
+
+impl Hidden {
+    fn notes(&self, of_items: bool, budget: Budget) -> Notes {
+        let count = self.names.len();
+        let named = &self.names[..count.min(MOST_NAMED).min(budget.tokens / 32)];
+        let marker = || hidden_fields(count, of_items, named, count - named.len());
+        Notes::default().with((count > 0).then(marker))
     }
 }
 
 /// The parts of `node` that are also in `kept`. Values come from `node`, so no digit is lost.
-fn masked<'n>(node: &Node<'n>, kept: &Value, column: u64, hidden: &mut HashSet<u64>) -> Node<'n> {
+fn masked<'n>(node: &Node<'n>, kept: &Value, prefix: &str, hidden: &mut Hidden) -> Node<'n> {
     match node {
-        Node::Embedded(embedded) => Node::embedding(masked(&embedded.1, kept, column, hidden)),
+        Node::Embedded(embedded) => Node::embedding(masked(&embedded.1, kept, prefix, hidden)),
         Node::List(items, _) => {
             let items = items.iter().enumerate();
-            Node::List(
+            Node::list(
                 items
-                    .map(|(at, item)| masked(item, &kept[at], column, hidden))
+                    .map(|(at, item)| masked(item, &kept[at], prefix, hidden))
                     .collect(),
-                0,
             )
         }
         Node::Record(members, _) => {
             let members = members.iter().filter_map(|(key, value)| {
-                let column = column_id(column, key);
+                let name = format!(
+                    "{prefix}{}",
+                    write::key(&key[..key.floor_char_boundary(LONGEST_NAME)])
+                );
                 let Some(kept) = kept.get(&**key) else {
-                    hidden.insert(column);
+                    if hidden.known.insert(name.clone()) {
+                        hidden.names.push(name);
+                    }
                     return None;
                 };
-                Some((key.clone(), masked(value, kept, column, hidden)))
+                Some((key.clone(), masked(value, kept, &(name + "."), hidden)))
             });
-            Node::Record(members.collect(), 0)
+            Node::record(members.collect())
         }
         other => other.clone(),
     }
-}
-
-/// The length of the longest list within `depth` records, and its pointer.
-fn longest_list(node: &Node<'_>, pointer: &str, depth: usize) -> Option<(usize, String)> {
-    if let Node::List(items, _) = node.opened() {
-        // Records come before a longer list of, say, tags.
-        let has_records = items.first().is_some_and(|item| !item.members().is_empty());
-        return Some((
-            items.len() + if has_records { usize::MAX / 2 } else { 0 },
-            pointer.to_owned(),
-        ));
-    }
-    let depth = depth.checked_sub(1)?;
-    let members = node.members().iter();
-    members
-        .filter_map(|(key, value)| longest_list(value, &pointer_to(pointer, key), depth))
-        .max()
 }

@@ -73,13 +73,6 @@ impl Trim {
         self
     }
 
-    /// Makes markers call `read_more` by this name, for a client that lists it under another.
-    #[must_use]
-    pub fn naming_reader(mut self, name: impl Into<String>) -> Self {
-        Arc::make_mut(&mut self.engine).reader_alias = Some(name.into());
-        self
-    }
-
     /// Runs tools' own entries with other functions in place of [`project()`](crate::project())
     /// and [`cut_log()`](crate::cut_log()).
     #[must_use]

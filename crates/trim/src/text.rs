@@ -1,31 +1,38 @@
-//! One text: see what kind it is, re-encode what can be, and omit the least that meets the budget.
+//! One text to shorten, and the judgement of whether a cut pays.
+//!
+//! A cut saves tokens, but the model may then have to read the original back. That takes a
+//! request and a page of the original. So each cut has a *risk*, the chance of a read-back, and
+//! is made only if it saves more than that chance of a read-back costs.
 
 use std::borrow::Cow;
 
 use tool_model::Tokenizer;
 
-use crate::budget::{Budget, is_smaller};
+use crate::budget::{Budget, estimate, is_smaller};
 use crate::focus::Focus;
-use crate::json::{Document, Node, write};
-use crate::kind::Kind;
-use crate::marker::Handle;
-use crate::page::{Lines, page};
-use crate::rule::{self, Functions, View};
+use crate::json::{Document, Form};
+use crate::marker::{Handle, guarded};
+use crate::rule::Functions;
 use crate::settings::Rule;
-use crate::table::Table;
-use crate::{document, log, snapshot};
 
-/// A text of no more bytes passes untouched, and the tokenizer is not even loaded.
+/// A text of no more bytes passes untouched.
 pub(crate) const SMALL: usize = 1_024;
 
-/// The budgets when the user gives none.
-const JSON_TOKENS: usize = 1_000;
-const TEXT_TOKENS: usize = 1_200;
-/// Where only facts are left to cut: the rows of a table, or the fields of one wide record.
-const DENSE_TOKENS: usize = 1_800;
-const SOURCE_TOKENS: usize = 10_000;
-/// A tool's own entry decides what is shown. This only stops one that lets a flood through.
-pub(crate) const ENTRY_TOKENS: usize = 25_000;
+/// The sizes that a cut aims for when the user gives none.
+pub(crate) const TEXT_TOKENS: usize = 1_200;
+pub(crate) const SOURCE_TOKENS: usize = 10_000;
+
+/// In a conversation of 25,000 tokens, one more request costs as much as this many in a result.
+const REQUEST_TOKENS: usize = 1_500;
+
+/// A read-back fetches at most this many tokens of the original.
+const PAGE_TOKENS: usize = 4_000;
+
+/// The risk of leaving out rows, or the middle of a text.
+pub(crate) const CONTENT_RISK: f64 = 0.3;
+
+/// Showing fewer items than were asked for is worse than a sure read-back.
+const ASKED_RISK: f64 = 2.0;
 
 /// What became of a text.
 pub(crate) enum Shortened {
@@ -44,9 +51,10 @@ impl Shortened {
         }
     }
 
-    fn after(self, opening: &str, whole: &str) -> Self {
+    /// The same below a line that opens it. `whole` is the text that it was made from.
+    pub(crate) fn after(self, opening: &str, whole: &str) -> Self {
         match self {
-            Self::Whole => Self::Reencoded(format!("{opening}\n{whole}")),
+            Self::Whole => Self::Reencoded(format!("{opening}\n{}", guarded(whole))),
             Self::Reencoded(text) => Self::Reencoded(format!("{opening}\n{text}")),
             Self::Omitted(text) => Self::Omitted(format!("{opening}\n{text}")),
         }
@@ -59,7 +67,7 @@ impl Shortened {
 #[non_exhaustive]
 pub struct BudgetTooSmall(usize);
 
-/// What a model would be given for `text`, in at most `max_tokens` or else its kind's budget.
+/// What a model would be given for `text`: at most `max_tokens`, or else as much as pays.
 ///
 /// Nothing is stored, so the markers only say what is left out.
 pub fn trim_text(
@@ -72,10 +80,7 @@ pub fn trim_text(
         tokenizer,
         ..Job::default()
     };
-    match job
-        .run(text)
-        .ok_or(BudgetTooSmall(max_tokens.unwrap_or_default()))?
-    {
+    match crate::shorten(text, &job).ok_or(BudgetTooSmall(max_tokens.unwrap_or_default()))? {
         Shortened::Whole => Ok(text.into()),
         Shortened::Reencoded(text) | Shortened::Omitted(text) => Ok(text.into()),
     }
@@ -83,7 +88,8 @@ pub fn trim_text(
 
 /// `text` with its JSON re-encoded and nothing left out, or as it is if that saves nothing.
 pub fn lossless(text: &str, tokenizer: Tokenizer) -> Cow<'_, str> {
-    let reencoded = Document::read(text).map(|document| document.reencoded());
+    let document = Document::read(text).filter(|document| document.form == Form::Json);
+    let reencoded = document.map(|document| document.reencoded());
     let smaller = reencoded.filter(|reencoded| is_smaller(reencoded, text, tokenizer));
     smaller.map_or(text.into(), Cow::Owned)
 }
@@ -95,6 +101,8 @@ pub(crate) struct Job<'a> {
     pub(crate) max_tokens: Option<usize>,
     /// A limit that comes from the client, or from sharing a reply.
     pub(crate) ceiling: Option<usize>,
+    /// The tokens of the limit that the JSON around this text has taken.
+    pub(crate) spent: usize,
     pub(crate) tokenizer: Tokenizer,
     pub(crate) handle: Handle,
     pub(crate) rule: Option<&'a Rule>,
@@ -107,169 +115,51 @@ pub(crate) struct Job<'a> {
 }
 
 impl Job<'_> {
-    /// Nothing, if the budget has no room for a marker.
-    pub(crate) fn run(&self, text: &str) -> Option<Shortened> {
-        if let Some(shortened) = self.rule.and_then(|rule| self.by_entry(text, rule)) {
-            return Some(shortened);
-        }
-        let is_spared = text.len() <= SMALL || self.source_file;
-        if is_spared && self.budget(SOURCE_TOKENS).holds(text) {
-            return Some(Shortened::Whole);
-        }
-        match Document::read(text) {
-            Some(document) => self.json(&document, text),
-            None => self.plain(text),
-        }
-    }
-
     /// The room for a text that would like `aim` tokens. The user's own limit replaces the aim.
     pub(crate) fn budget(&self, aim: usize) -> Budget {
-        let tokens = self
-            .max_tokens
-            .unwrap_or(aim)
-            .min(self.ceiling.unwrap_or(usize::MAX));
-        Budget::new(tokens, self.tokenizer)
+        let left = |limit: usize| limit.saturating_sub(self.spent);
+        let tokens = self.max_tokens.map_or(aim, left);
+        Budget::new(
+            tokens.min(self.ceiling.map_or(usize::MAX, left)),
+            self.tokenizer,
+        )
+    }
+
+    /// What it costs, in tokens of a result, when the model reads `original` back.
+    pub(crate) fn read_back(&self, original: &str) -> f64 {
+        let start = &original[..original.floor_char_boundary(8 * PAGE_TOKENS)];
+        (REQUEST_TOKENS + estimate(start).min(PAGE_TOKENS)) as f64
+    }
+
+    /// The risk of leaving out some of this many rows.
+    pub(crate) fn risk_of_cutting(&self, rows: usize) -> f64 {
+        if self.focus.asked_for(rows) {
+            ASKED_RISK
+        } else {
+            CONTENT_RISK
+        }
     }
 
     /// Whether showing `shorter` is expected to cost less than showing `original`, if the model
     /// reads the original back with a chance of `risk`. An original over the limit has to be cut.
-    #[allow(dead_code)]
     pub(crate) fn pays(&self, original: &str, shorter: &str, risk: f64) -> bool {
-        let shown = self.tokenizer.count(shorter) as f64;
-        let even = ((shown + risk * 1_500.0) / (1.0 - risk)) as usize;
-        let even = even.min(self.budget(usize::MAX).tokens);
-        !Budget::new(even, self.tokenizer).holds(original)
+        let limit = self.budget(usize::MAX).tokens;
+        let even = |shown: usize, read_back: f64| {
+            Budget::new(
+                limit.min(shown + (risk * read_back) as usize),
+                self.tokenizer,
+            )
+        };
+        // A token has at least one byte, so a long original needs no counting.
+        even(shorter.len(), (REQUEST_TOKENS + PAGE_TOKENS) as f64).is_far_below(original)
+            || !even(self.tokenizer.count(shorter), self.read_back(original)).holds(original)
     }
 
-    /// The text as it is, if it fits and `shortened` is no smaller.
-    fn never_worse(&self, shortened: Shortened, original: &str) -> Shortened {
+    /// `shortened` if it pays, and otherwise the original as it is.
+    pub(crate) fn or_whole(&self, original: &str, shortened: Shortened, risk: f64) -> Shortened {
         match shortened.text() {
-            Some(text) if is_smaller(text, original, self.tokenizer) => shortened,
+            Some(shorter) if self.pays(original, shorter, risk) => shortened,
             _ => Shortened::Whole,
         }
     }
-
-    /// Nothing, if the entry does not speak of this text or cannot meet the budget.
-    fn by_entry(&self, text: &str, rule: &Rule) -> Option<Shortened> {
-        let budget = self.budget(ENTRY_TOKENS);
-        let cut = |log: &str, handle: &Handle| {
-            // An error's message is no log, unless it looks like one.
-            let rule = rule
-                .log
-                .filter(|_| !self.failed || Kind::of(log) == Kind::Log)?;
-            Some(rule::log(log, rule, self.functions, handle))
-        };
-        let shortened = match Document::read(text) {
-            None => cut(text, &self.handle)?,
-            Some(document) => match document
-                .main_text(text.len())
-                .filter(|_| rule.log.is_some())
-            {
-                Some((pointer, log)) => {
-                    cut(log, &self.handle.at(&pointer))?.after(&envelope(&document, &pointer), log)
-                }
-                None if document.several && rule.log.is_some() => cut(text, &self.handle)?,
-                None if self.failed => return None,
-                None => {
-                    View::new(&document, rule, self.functions)?.page(0, budget, &self.handle)?
-                }
-            },
-        };
-        budget
-            .holds(shortened.text().unwrap_or(text))
-            .then(|| self.never_worse(shortened, text))
-    }
-
-    fn json(&self, document: &Document<'_>, text: &str) -> Option<Shortened> {
-        let is_source = self.max_tokens.is_none() && document.holds_source(text.len());
-        let budget = self.budget(if is_source {
-            SOURCE_TOKENS
-        } else {
-            JSON_TOKENS
-        });
-        if let Some(reencoded) = document.reencoded_within(budget) {
-            return Some(self.never_worse(Shortened::Reencoded(reencoded), text));
-        }
-        if budget.holds(text) {
-            return Some(Shortened::Whole);
-        }
-        self.text_in_json(document, text, budget).or_else(|| {
-            let last_resort = self.budget(budget.tokens.max(DENSE_TOKENS));
-            document
-                .shorten(budget, last_resort, &self.handle)
-                .or_else(|| page(text, Lines::ALL, budget, &self.handle))
-                .map(Shortened::Omitted)
-        })
-    }
-
-    /// JSON that only wraps a log or a file: the wrapping, and then that text by its own kind.
-    fn text_in_json(
-        &self,
-        document: &Document<'_>,
-        text: &str,
-        budget: Budget,
-    ) -> Option<Shortened> {
-        let (pointer, inner) = document.main_text(text.len())?;
-        let envelope = envelope(document, &pointer);
-        Budget::new(budget.tokens / 3, self.tokenizer)
-            .holds(&envelope)
-            .then_some(())?;
-        let job = Job {
-            max_tokens: budget
-                .tokens
-                .checked_sub(self.tokenizer.count(&envelope) + 2),
-            handle: self.handle.at(&pointer),
-            ..self.clone()
-        };
-        let shortened = job.plain(inner)?.after(&envelope, inner);
-        budget.holds(shortened.text()?).then_some(shortened)
-    }
-
-    fn plain(&self, text: &str) -> Option<Shortened> {
-        if let Some(shortened) = snapshot::shorten(text, self) {
-            return Some(shortened);
-        }
-        let kind = if self.source_file {
-            Kind::Source
-        } else {
-            Kind::of(text)
-        };
-        let table = (kind != Kind::Source).then(|| Table::read(text)).flatten();
-        if kind != Kind::Log
-            && table.is_none()
-            && !self.source_file
-            && let Some(shortened) = document::shorten(text, self)
-        {
-            return Some(shortened);
-        }
-        let budget = self.budget(match (kind, &table) {
-            (Kind::Source, _) => SOURCE_TOKENS,
-            (_, Some(_)) => DENSE_TOKENS,
-            _ => TEXT_TOKENS,
-        });
-        // Reading on costs a request, which the last few lines are not worth.
-        if self.budget(budget.tokens + budget.tokens / 8).holds(text) {
-            return Some(match kind == Kind::Log && text.contains('\x1b') {
-                true => self.never_worse(Shortened::Omitted(log::tidy(text, &self.handle)), text),
-                false => Shortened::Whole,
-            });
-        }
-        let thinned = match (kind, table) {
-            (_, Some(table)) => table.shorten(budget, &self.handle),
-            (Kind::Log, _) => log::shorten(text, budget, self),
-            _ => None,
-        };
-        thinned
-            .or_else(|| page(text, Lines::ALL, budget, &self.handle))
-            .map(Shortened::Omitted)
-    }
-}
-
-/// The document without the string at `pointer`.
-fn envelope(document: &Document<'_>, pointer: &str) -> String {
-    write::document(
-        document,
-        &document.root.replaced(pointer, Node::Below),
-        document.after,
-    )
 }

@@ -2,8 +2,12 @@
 
 use std::collections::HashMap;
 
+use super::formula::{Cells, Formula};
 use super::tree::{Member, Node};
-use super::write;
+use super::write::{self, Writer};
+
+/// A column's name repeats the keys above it, so a table does not pay under longer ones.
+pub(crate) const LONGEST_NAME: usize = 200;
 
 /// A field of the rows. It has cells, fields of its own, or in different rows both.
 #[derive(Default)]
@@ -34,7 +38,9 @@ impl<'a> Columns<'a> {
         for item in items {
             match item {
                 Node::Gap { .. } => continue,
-                Node::Record(members, 0) if items.len() > 1 => table.add(0, members)?,
+                Node::Record(members, notes) if items.len() > 1 && notes.markers().is_empty() => {
+                    table.add(0, 0, members)?
+                }
                 _ => return None,
             }
             table.rows += 1;
@@ -65,7 +71,7 @@ impl<'a> Columns<'a> {
     }
 
     /// Fails on a key that a record has twice, which a row cannot show.
-    fn add(&mut self, parent: usize, members: &'a [Member<'a>]) -> Option<()> {
+    fn add(&mut self, parent: usize, name_bytes: usize, members: &'a [Member<'a>]) -> Option<()> {
         for (key, value) in members {
             let index = *self.by_key.entry((parent, key)).or_insert_with(|| {
                 let index = self.columns.len();
@@ -79,46 +85,69 @@ impl<'a> Columns<'a> {
             if self.columns[index].last_row.replace(self.rows) == Some(self.rows) {
                 return None;
             }
+            let name_bytes = name_bytes + key.len();
             match value {
-                Node::Record(members, 0) if !members.is_empty() => self.add(index, members)?,
+                Node::Record(members, notes)
+                    if !members.is_empty()
+                        && notes.markers().is_empty()
+                        && name_bytes <= LONGEST_NAME =>
+                {
+                    self.add(index, name_bytes, members)?
+                }
                 value => self.columns[index].cells.push((self.rows, value)),
             }
         }
         Some(())
     }
 
-    pub(super) fn write(&self, items: &[Node<'_>], out: &mut String) {
+    pub(super) fn write(&self, items: &[Node<'_>], writer: &mut Writer<'_>) {
         let total = items.iter().find_map(|item| match item {
             Node::Gap { total, .. } => Some(format!(" of {total}")),
             _ => None,
         });
-        out.push_str(&format!("{}{} rows", self.rows, total.unwrap_or_default()));
+        writer.push(&format!("{}{} rows", self.rows, total.unwrap_or_default()));
         if let Some(shared) = self.shared(0) {
-            out.push_str(", each with ");
-            write::value(&shared, true, out);
+            writer.push(", each with ");
+            writer.value(&shared, true);
         }
-        let mut varying = Vec::new();
-        self.varying(0, "", &mut varying);
-        let (names, mut columns): (Vec<_>, Vec<_>) = varying
-            .into_iter()
-            .map(|(name, column)| (name, column.cells.iter().peekable()))
-            .unzip();
-        out.extend(["\n", &names.join("|"), "\n"]);
+        let (mut names, mut columns) = (Vec::new(), Vec::new());
+        self.varying(0, "", &mut names, &mut columns);
+        let has_formulas = self.rows >= writer.formulas_from;
+        let formulas: Vec<_> = (0..columns.len())
+            .map(|own| has_formulas.then(|| Formula::find(&columns, own))?)
+            .collect();
+        let mut shown = Vec::new();
+        for (column, formula) in formulas.iter().enumerate() {
+            if let Some(formula) = formula {
+                writer.push(&format!(
+                    "\n{} = {}",
+                    names[column],
+                    formula.written(&names)
+                ));
+            }
+            if formula.as_ref().is_none_or(|it| !it.cells.is_empty()) {
+                shown.push(column);
+            }
+        }
+        let header: Vec<_> = shown.iter().map(|&column| &*names[column]).collect();
+        writer.push(&format!("\n{}\n", header.join("|")));
 
         let mut row = 0;
         for item in items {
             if let Node::Gap { .. } = item {
-                write::value(item, true, out);
+                writer.value(item, true);
             } else {
-                for (index, cells) in columns.iter_mut().enumerate() {
-                    out.push_str(if index == 0 { "" } else { "|" });
-                    if let Some((_, cell)) = cells.next_if(|(at, _)| *at == row) {
-                        write::cell(cell, out);
+                for (index, &column) in shown.iter().enumerate() {
+                    writer.push(if index == 0 { "" } else { "|" });
+                    match (&formulas[column], columns[column][row]) {
+                        (Some(formula), Some(_)) => writer.part(formula.cells[row].unwrap_or("")),
+                        (None, Some(cell)) => writer.cell(cell),
+                        (_, None) => {}
                     }
                 }
                 row += 1;
             }
-            out.push('\n');
+            writer.push("\n");
         }
     }
 
@@ -130,23 +159,29 @@ impl<'a> Columns<'a> {
         }
         let member = |&child: &usize| Some((self.columns[child].key.into(), self.shared(child)?));
         let members: Vec<_> = column.children.iter().filter_map(member).collect();
-        (!members.is_empty()).then_some(Node::Record(members, 0))
+        (!members.is_empty()).then_some(Node::record(members))
     }
 
-    /// The columns under this one that are not shared, each with its dotted name.
-    fn varying<'s>(
-        &'s self,
+    /// Collects the dotted names and the cells of the columns under this one that are not shared.
+    fn varying(
+        &self,
         index: usize,
         prefix: &str,
-        found: &mut Vec<(String, &'s Column<'a>)>,
+        names: &mut Vec<String>,
+        all: &mut Vec<Cells<'a>>,
     ) {
         for &child in &self.columns[index].children {
             let column = &self.columns[child];
             let name = format!("{prefix}{}", write::key(column.key));
             if !column.shared && !column.cells.is_empty() {
-                found.push((name.clone(), column));
+                let mut cells = vec![None; self.rows];
+                for &(row, cell) in &column.cells {
+                    cells[row] = Some(cell);
+                }
+                names.push(name.clone());
+                all.push(cells);
             }
-            self.varying(child, &(name + "."), found);
+            self.varying(child, &(name + "."), names, all);
         }
     }
 }

@@ -5,9 +5,7 @@ use super::tree::{Member, Node};
 /// How much a model is likely to miss a field, least first.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum Worth {
-    /// Empty, a link template, or a picture.
-    Nothing,
-    /// A link or an id that only a client of the API can use.
+    /// A picture, or a link or an id that only a client of the API can use.
     Plumbing,
     /// More about a person or a repository that a row only refers to.
     Detail,
@@ -17,48 +15,42 @@ pub(super) enum Worth {
 }
 
 /// What is known of the record around a field.
-#[derive(Clone, Copy)]
-pub(super) struct Context {
-    /// Whether an API link is all that could stand for the record.
-    needs_api_link: bool,
+#[derive(Clone, Copy, Default)]
+pub(super) struct Context<'a> {
+    /// The host of the API that sent the record, if it links to itself or lies in one that does.
+    /// Without that sign, a link to an API is data like any other.
+    api: Option<&'a str>,
+    /// Its link to itself, if no other link could stand for it.
+    only_link: Option<&'a str>,
     is_reference: bool,
-    in_row: bool,
 }
 
-impl Context {
-    /// `depth` counts the records between a list and this one, if there is a list around it.
-    pub(super) fn of(members: &[Member<'_>], depth: Option<usize>) -> Self {
+impl<'a> Context<'a> {
+    /// The context of a record that lies in this one. It is `nested` if it lies inside a row.
+    pub(super) fn inside(self, members: &'a [Member<'_>], nested: bool) -> Self {
+        let members = &members[..members.len().min(256)];
         let is_web_link = |(key, value): &Member<'_>| {
             link(value).is_some_and(|link| !is_api(link)) && !is_picture(&plain(key))
         };
+        let own_link = own_link(members);
         Self {
-            needs_api_link: depth <= Some(0) && !members.iter().any(is_web_link),
-            is_reference: depth > Some(0) && members.iter().any(|(key, _)| is_handle(&plain(key))),
-            in_row: depth.is_some(),
+            api: own_link.map(host).or(self.api),
+            only_link: own_link.filter(|_| !nested && !members.iter().any(is_web_link)),
+            is_reference: nested && members.iter().any(|(key, _)| is_handle(&plain(key))),
         }
     }
 
     pub(super) fn worth(self, key: &str, value: &Node<'_>) -> Worth {
-        let key = plain(key);
-        let is_empty = match value {
-            Node::Literal(literal) => literal == "null",
-            Node::Text(text) => text.is_empty(),
-            // Outside a row, an empty list is often the answer.
-            Node::List(items, _) => items.is_empty() && self.in_row,
-            Node::Record(members, _) => members.is_empty(),
-            _ => false,
+        let (key, link) = (plain(key), link(value));
+        let is_own_api = |link: &str| {
+            Some(host(link)) == self.api && is_api(link) && Some(link) != self.only_link
         };
-        let link = link(value);
-        let is_only_link = self.needs_api_link && key == "url";
-        if is_vital(&key, value) && !(self.in_row && is_empty) {
+        if is_vital(&key, value) {
             Worth::Vital
-        } else if is_empty
-            || link.is_some_and(|link| link.contains('{'))
-            || is_picture(&key) && (link.is_some() || !value.members().is_empty())
-        {
-            Worth::Nothing
-        } else if link.is_some_and(is_api) && !is_only_link && !key.contains("download")
-            || matches!(&*key, "nodeid" | "etag" | "typename")
+        } else if is_picture(&key) && (link.is_some() || !value.members().is_empty())
+            || link.is_some_and(is_own_api) && !key.contains("download")
+            || key == "nodeid" && self.api.is_some()
+            || key == "typename"
         {
             Worth::Plumbing
         } else if self.is_reference && !is_handle(&key) {
@@ -67,6 +59,27 @@ impl Context {
             Worth::Ordinary
         }
     }
+}
+
+/// The API link at which a record says that it can be fetched. It ends in one of the record's
+/// values, or its other links start with it.
+fn own_link<'a>(members: &'a [Member<'_>]) -> Option<&'a str> {
+    let is_own = |key: &str| matches!(key, "url" | "self" | "href" | "apiurl" | "selflink");
+    let own = members
+        .iter()
+        .find_map(|(key, value)| link(value).filter(|link| is_api(link) && is_own(&plain(key))))?;
+    let shows_it = |(_, value): &Member<'_>| match (link(value), value) {
+        (Some(other), _) => other.len() > own.len() && other.starts_with(own),
+        (None, Node::Text(end) | Node::Literal(end)) => own
+            .strip_suffix(&**end)
+            .is_some_and(|rest| rest.ends_with('/')),
+        _ => false,
+    };
+    members.iter().any(shows_it).then_some(own)
+}
+
+fn host(link: &str) -> &str {
+    link.split('/').next().unwrap_or_default()
 }
 
 /// Whether it is a cursor, a total or an error, or a small record of them.
@@ -109,48 +122,20 @@ pub(super) fn is_vital(plain_key: &str, value: &Node<'_>) -> bool {
                 .any(|(key, value)| is_vital(&plain(key), value))
 }
 
-/// Whether a row has a name, and so can be told from the others by a few fields.
-pub(super) fn is_named(members: &[Member<'_>]) -> bool {
-    let is_name = |key: &str| matches!(key, "title" | "name" | "subject" | "summary");
-    members.iter().any(|(key, _)| is_name(&plain(key)))
+/// Whether the field says in words what its row is about.
+pub(super) fn is_title(plain_key: &str) -> bool {
+    matches!(
+        plain_key,
+        "title" | "name" | "subject" | "summary" | "headline" | "heading"
+    )
 }
 
 /// Whether the field says which row this is, what state it is in, whose it is, when it was made,
 /// or where a person can see it.
-pub(super) fn is_essential(key: &str, members: &[Member<'_>]) -> bool {
-    const ESSENTIAL: [&str; 27] = [
-        "number",
-        "key",
-        "iid",
-        "title",
-        "name",
-        "fullname",
-        "subject",
-        "summary",
-        "path",
-        "state",
-        "status",
-        "conclusion",
-        "author",
-        "user",
-        "owner",
-        "creator",
-        "date",
-        "time",
-        "timestamp",
-        "created",
-        "createdat",
-        "price",
-        "url",
-        "htmlurl",
-        "weburl",
-        "link",
-        "permalink",
-    ];
-    match &*plain(key) {
-        "id" => !members.iter().any(|(key, _)| key == "number"),
-        key => ESSENTIAL.contains(&key),
-    }
+pub(super) fn is_essential(plain_key: &str) -> bool {
+    const ESSENTIAL: &str = "id number key iid sha path state status conclusion author user owner \
+        creator date time timestamp created createdat price url htmlurl weburl link permalink";
+    is_title(plain_key) || is_handle(plain_key) || ESSENTIAL.split(' ').any(|key| key == plain_key)
 }
 
 /// `next_cursor`, `nextCursor` and `Next-Cursor` are one key.
@@ -183,6 +168,6 @@ fn is_picture(plain_key: &str) -> bool {
     pictures.iter().any(|picture| plain_key.contains(picture))
 }
 
-fn is_handle(plain_key: &str) -> bool {
+pub(super) fn is_handle(plain_key: &str) -> bool {
     matches!(plain_key, "login" | "username" | "displayname" | "fullname")
 }

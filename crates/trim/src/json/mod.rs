@@ -1,186 +1,246 @@
-//! JSON: re-encode it, then leave out low-value fields, then the ends of strings, and rows last.
+//! JSON, and whatever reads as JSON: re-encode it, and then take the cut that costs least.
 
 mod columns;
+mod cut;
 mod fields;
+mod formula;
+mod grid;
 mod parse;
 mod prune;
+mod python;
+mod survey;
 mod tree;
+mod wrapped;
 pub(crate) mod write;
 
-pub(crate) use parse::Document;
-pub(crate) use tree::{Node, pointer_to, quoted};
+pub(crate) use columns::LONGEST_NAME;
+pub(crate) use grid::regroup;
+pub(crate) use parse::{Document, Form};
+pub(crate) use tree::{Member, Node, Notes, pointer_to, quoted};
 
-use crate::budget::{Budget, estimate, largest, start_within};
-use crate::kind::Kind;
-use crate::marker::{Handle, clipped};
-use fields::Worth;
-use prune::{Cut, Pruner};
+use crate::budget::{Budget, end_within, estimate, is_smaller, largest, start_within};
+use crate::marker::{Handle, clipped, guarded};
+use crate::page::from_a_break;
+use crate::text::{Job, SOURCE_TOKENS, Shortened};
+use cut::{Cut, UNTITLED_RISK, steps};
+use prune::Pruner;
 
-/// Strings are cut no shorter than this before rows are left out.
-const SHORT_STRING: usize = 160;
+/// The size that a cut aims for.
+const JSON_TOKENS: usize = 1_000;
 
-impl<'a> Document<'a> {
-    /// All of it, in fewer tokens.
-    pub(crate) fn reencoded(&self) -> String {
-        write::document(self, &self.root, self.after)
+/// Returns `None` if even the harshest cut is over the limit.
+pub(crate) fn shorten(mut document: Document<'_>, text: &str, job: &Job<'_>) -> Option<Shortened> {
+    regroup(&mut document);
+    let is_source = document.holds_source(text.len());
+    let aim = job.budget(if is_source {
+        SOURCE_TOKENS
+    } else {
+        JSON_TOKENS
+    });
+    let mut drafts = Drafts {
+        document: &document,
+        pruner: Pruner::new(&job.focus, aim.tokens),
+        handle: &job.handle,
+    };
+    let limit = job.budget(usize::MAX);
+    let read_back = job.read_back(text);
+    let main_rows = document.root.main_list().map_or(0, |(_, rows)| rows.len());
+    let rows_risk = job.risk_of_cutting(main_rows);
+    // Past this size, no draft could cost less than one that is cut down to the aim.
+    let mut most = limit
+        .tokens
+        .min(aim.tokens + (read_back * f64::max(rows_risk, 0.6)) as usize);
+    let within = |tokens| Budget::new(tokens, job.tokenizer);
+
+    let mut best = drafts.whole(text, aim, within(most));
+    let size = |shortened: &Shortened| job.tokenizer.count(shortened.text().unwrap_or(text));
+    if let Some(tokens) = best.as_ref().map(size) {
+        if tokens <= aim.tokens {
+            return best;
+        }
+        most = tokens;
+    }
+    if let Some(shortened) = wrapped::shorten(&document, text, job) {
+        let is_smaller = best.is_none() || size(&shortened) < most;
+        return if is_smaller { Some(shortened) } else { best };
     }
 
-    /// The same, unless it is far too large for `budget`, which is then found out cheaply.
-    pub(crate) fn reencoded_within(&self, budget: Budget) -> Option<String> {
-        Pruner::default().prune(&self.root, Cut::NOTHING, budget.tokens)?;
-        Some(self.reencoded()).filter(|text| budget.holds(text))
+    let mut least_cost = if best.is_some() {
+        most as f64
+    } else {
+        f64::MAX
+    };
+    for step in steps(aim.tokens) {
+        let barest = (step.cut)(*step.range.start());
+        let Some(mut draft) = drafts.cut(barest, most.saturating_add(most / 4), aim.tokens) else {
+            continue;
+        };
+        let mut risk = step.risk.max(if drafts.pruner.cut_untitled {
+            UNTITLED_RISK
+        } else {
+            0.0
+        });
+        if barest.items < main_rows {
+            risk = risk.max(rows_risk);
+        }
+        if step.range.start() < step.range.end() && estimate(&draft) <= aim.tokens + aim.tokens / 4
+        {
+            let fullest = aim.fill(|allowance| {
+                largest(step.range.clone(), |n| {
+                    drafts.cut((step.cut)(n), allowance, aim.tokens)
+                })
+            });
+            draft = fullest.unwrap_or(draft);
+        }
+        let tokens = job.tokenizer.count(&draft);
+        let cost = tokens as f64 + risk * read_back;
+        if tokens <= limit.tokens && cost < least_cost {
+            (best, least_cost) = (Some(Shortened::Omitted(draft)), cost);
+        }
+        if tokens <= aim.tokens {
+            break;
+        }
     }
+    best
+}
 
-    /// Whether a good part of its `bytes` are strings of source code or diffs.
-    pub(crate) fn holds_source(&self, bytes: usize) -> bool {
-        let mut source = 0;
-        self.root.each_scalar(0, &mut |_, text| {
-            if text.len() > 200 && text.contains('\n') && Kind::of(text) == Kind::Source {
-                source += text.len();
+/// Writes one document in several ways.
+struct Drafts<'a> {
+    document: &'a Document<'a>,
+    pruner: Pruner<'a>,
+    handle: &'a Handle,
+}
+
+impl Drafts<'_> {
+    /// All of it, if that can be had in `most`. Formulas are used only past the `aim`.
+    fn whole(&mut self, text: &str, aim: Budget, most: Budget) -> Option<Shortened> {
+        let document = self.document;
+        let is_near = self
+            .pruner
+            .prune(&document.root, Cut::NOTHING, most.tokens)
+            .is_some();
+        let finished = |mut draft: String| {
+            if document.form == Form::Rearranged {
+                draft.extend(["\n", &self.handle.closing("Rearranged", "")]);
+            }
+            draft
+        };
+        let reencoded = is_near.then(|| {
+            let plain = finished(write::document(document, &document.root));
+            if aim.holds(&plain) {
+                plain
+            } else {
+                finished(document.reencoded())
             }
         });
-        source * 3 >= bytes
-    }
-
-    /// The pointer to a string that makes up most of its `bytes`, such as a log or a file.
-    pub(crate) fn main_text(&self, bytes: usize) -> Option<(String, &str)> {
-        fn find<'n>(node: &'n Node<'_>, least: usize) -> Option<(String, &'n str)> {
-            if let Node::Text(text) = node {
-                return (text.len() >= least).then(|| (String::new(), &**text));
-            }
-            let inside = |step: &dyn ToString, child: &'n Node<'_>| {
-                let (rest, text) = find(child, least)?;
-                Some((pointer_to("", &step.to_string()) + &rest, text))
-            };
-            let in_members = node
-                .members()
-                .iter()
-                .find_map(|(key, value)| inside(key, value));
-            in_members.or_else(|| {
-                node.items()
-                    .iter()
-                    .enumerate()
-                    .find_map(|(at, item)| inside(&at, item))
-            })
+        match reencoded.filter(|draft| most.holds(draft) && is_smaller(draft, text, most.tokenizer))
+        {
+            Some(draft) if document.form == Form::Rearranged => Some(Shortened::Omitted(draft)),
+            Some(draft) => Some(Shortened::Reencoded(draft)),
+            None => most.holds(text).then_some(Shortened::Whole),
         }
-        // An empty pointer means the whole original, and a repeated key may lead elsewhere.
-        find(&self.root, bytes / 5 * 3).filter(|(pointer, text)| {
-            !pointer.is_empty() && self.root.at(pointer).and_then(Node::text) == Some(text)
-        })
     }
 
-    /// The most of it that fits `budget`. The ordinary fields of a record go only if it does not
-    /// fit `last_resort` either.
-    pub(crate) fn shorten(
-        &'a self,
-        budget: Budget,
-        last_resort: Budget,
-        handle: &Handle,
-    ) -> Option<String> {
-        let mut pruner = Pruner::default();
-        let mut draft = |cut: Cut, allowance: usize| {
-            let root = pruner.prune(&self.root, cut, allowance)?;
-            // The half row at which the JSON breaks off must not push out a whole one.
-            let loses_rows = self.cut_off && cut.items < usize::MAX;
-            let room_after = if loses_rows { 0 } else { allowance / 6 };
-            let after = match start_within(self.after, room_after) {
-                start if start.len() == self.after.len() => start.to_owned(),
-                start => format!(
-                    "{start}{}",
-                    clipped(self.after[start.len()..].chars().count())
-                ),
-            };
-            let what = match cut.below {
-                Worth::Plumbing | Worth::Detail => {
-                    "Only empty fields, pictures and API links are left out"
-                }
-                _ => "Shortened",
-            };
-            let next = widest_gap(&root, "").map(|(_, pointer)| pointer);
-            let closing = handle.at(&next.unwrap_or_default()).closing(what, "");
-            let text = format!("{}\n{closing}", write::document(self, &root, &after));
-            (estimate(&text) <= allowance).then_some(text)
+    /// The document with this cut, unless that is estimated at more than `allowance` tokens.
+    /// Markers and the text after the JSON are sized for the `aim`.
+    fn cut(&mut self, cut: Cut, allowance: usize, aim: usize) -> Option<String> {
+        let document = self.document;
+        let root = self.pruner.prune(&document.root, cut, allowance)?;
+        // The half row at which the JSON breaks off must not push out a whole one.
+        let loses_rows = document.cut_off && cut.items < usize::MAX;
+        let after = both_ends(&document.after, if loses_rows { 0 } else { aim / 5 });
+        let mut text = write::with_formulas(document, &root, &after, cut.formulas_from);
+        text.extend(["\n", &self.closing(&root)]);
+        (estimate(&text) <= allowance).then_some(text)
+    }
+
+    /// The last line, with the call that gets the largest part of what is missing.
+    fn closing(&self, root: &Node<'_>) -> String {
+        let Some(Missing { mut steps, .. }) = Missing::in_(root, 0) else {
+            return self.handle.closing("Shortened", "");
         };
-        budget
-            .fill(|allowance| gentlest(allowance, |cut| draft(cut, allowance)))
-            .or_else(|| {
-                last_resort.fill(|allowance| harsher(allowance, |cut| draft(cut, allowance)))
-            })
+        steps.reverse();
+        if let Some(starts) = &self.document.lines {
+            let row = steps
+                .first()
+                .and_then(|step| step.trim_end_matches('-').parse::<usize>().ok());
+            let line = row.and_then(|row| starts.get(row));
+            let lines = line.map(|line| format!("lines={line}-"));
+            return self.handle.closing("Shortened", &lines.unwrap_or_default());
+        }
+        let pointer = steps.iter().fold(self.handle.pointer.clone(), |to, step| {
+            pointer_to(&to, step)
+        });
+        // A marker could not hold this pointer, or would seem to end inside it.
+        if pointer.len() > LONGEST_NAME || pointer.contains(|c: char| c == ']' || c.is_control()) {
+            return self.handle.closing("Shortened", "");
+        }
+        self.handle.at(&pointer).closing("Shortened", "")
     }
 }
 
-/// Rows are left out of this. Only very wide ones are also cut to their essentials.
-const LEAN: Cut = Cut {
-    below: Worth::Ordinary,
-    bytes: SHORT_STRING,
-    essentials_from: 20,
-    ..Cut::NOTHING
-};
-
-/// The draft of the gentlest cut that `draft` accepts.
-fn gentlest(allowance: usize, mut draft: impl FnMut(Cut) -> Option<String>) -> Option<String> {
-    let without = |below| Cut {
-        below,
-        ..Cut::NOTHING
-    };
-    let useful = without(Worth::Ordinary);
-    draft(without(Worth::Plumbing))
-        .or_else(|| draft(without(Worth::Detail)))
-        .or_else(|| draft(useful))
-        .or_else(|| {
-            largest(SHORT_STRING..=8 * allowance, |bytes| {
-                draft(Cut { bytes, ..useful })
-            })
-        })
-        .or_else(|| {
-            largest(2..=allowance, |inner_items| {
-                draft(Cut {
-                    bytes: SHORT_STRING,
-                    inner_items,
-                    ..useful
-                })
-            })
-        })
-        .or_else(|| {
-            draft(Cut {
-                essentials_from: 8,
-                ..LEAN
-            })
-        })
-        .or_else(|| largest(2..=allowance, |items| draft(Cut { items, ..LEAN })))
+/// A part that is left out. Rows weigh more than the items inside them, and those more than text.
+struct Missing {
+    weight: (usize, usize),
+    /// The steps of its pointer, from the last to the first.
+    steps: Vec<String>,
 }
 
-/// The same for JSON that is too large even with two items in each list.
-fn harsher(allowance: usize, mut draft: impl FnMut(Cut) -> Option<String>) -> Option<String> {
-    let barest = Cut {
-        bytes: 40,
-        items: 1,
-        essentials_from: 0,
-        ..LEAN
-    };
-    largest(8..=allowance, |fields| {
-        draft(Cut {
-            items: 2,
-            fields,
-            ..LEAN
-        })
-    })
-    .or_else(|| largest(1..=allowance, |fields| draft(Cut { fields, ..barest })))
+impl Missing {
+    /// The weightiest in `node`, which lies in this many `lists`.
+    fn in_(node: &Node<'_>, lists: usize) -> Option<Self> {
+        let mut best = None::<Self>;
+        let mut offer = |found: Option<Self>, step: &dyn ToString| {
+            if let Some(mut found) =
+                found.filter(|it| best.as_ref().is_none_or(|best| it.weight > best.weight))
+            {
+                found.steps.push(step.to_string());
+                best = Some(found);
+            }
+        };
+        let weighing = |weight| {
+            Some(Self {
+                weight,
+                steps: Vec::new(),
+            })
+        };
+        match node.opened() {
+            Node::Clipped(parts) => return weighing((0, parts.1)),
+            Node::List(_, notes) if notes.is_rearranged() => return None,
+            _ => {}
+        }
+        let mut index = 0;
+        for item in node.items() {
+            if let Node::Gap { start, end, total } = *item {
+                let weight = (usize::MAX - lists, total.saturating_sub(node.items().len()));
+                offer(weighing(weight), &format_args!("{start}-"));
+                index = end;
+            } else {
+                offer(Self::in_(item, lists + 1), &index);
+                index += 1;
+            }
+        }
+        for (key, value) in node.members() {
+            offer(Self::in_(value, lists), key);
+        }
+        best
+    }
 }
 
-/// How many items the list that lost most has lost, and the pointer to its first hidden one.
-fn widest_gap(node: &Node<'_>, pointer: &str) -> Option<(usize, String)> {
-    let own = node.items().iter().find_map(|item| match item {
-        Node::Gap { start, total, .. } => Some((
-            total.saturating_sub(node.items().len()),
-            format!("{pointer}/{start}-"),
-        )),
-        _ => None,
-    });
-    let containers = node
-        .members()
-        .iter()
-        .filter(|(_, v)| v.members().len() + v.items().len() > 0);
-    let inner = containers.filter_map(|(key, value)| widest_gap(value, &pointer_to(pointer, key)));
-    inner.chain(own).max()
+/// The start and the end of `text`, in about `tokens`.
+fn both_ends(text: &str, tokens: usize) -> String {
+    if start_within(text, tokens).len() == text.len() {
+        return guarded(text).into_owned();
+    }
+    let start = start_within(text, tokens / 2);
+    let end = from_a_break(end_within(&text[start.len()..], tokens / 2));
+    let hidden = text[start.len()..text.len() - end.len()].chars().count();
+    format!("{}{}{}", guarded(start), clipped(hidden), guarded(end))
+}
+
+impl Document<'_> {
+    /// All of it, in fewer tokens.
+    pub(crate) fn reencoded(&self) -> String {
+        write::with_formulas(self, &self.root, &guarded(&self.after), write::MANY_ROWS)
+    }
 }

@@ -1,11 +1,13 @@
-//! Finding JSON in a result: alone, as JSON Lines, amid a little prose, or cut off.
+//! Finding JSON in a result: alone, as JSON Lines, amid a little prose, cut off, or as Python
+//! prints it.
 //!
 //! serde_json rounds long numbers and gives nothing for a text that is cut off, so it only
 //! decodes our strings.
 
 use std::borrow::Cow;
 
-use super::tree::Node;
+use super::python;
+use super::tree::{Node, quoted};
 
 /// Deeper JSON, or JSON with more values, is handled as plain text.
 const MOST_DEPTH: usize = 100;
@@ -20,17 +22,48 @@ const SHORTEST_EMBEDDED: usize = 32;
 /// What opening a string adds to the depth. Each level reads its text once more.
 const EMBEDDED_DEPTH: usize = 25;
 
+/// How a tree relates to its text.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Form {
+    Json,
+    /// It is written as Python prints its values.
+    Python,
+    /// It says the same in another arrangement, so the original has to be stored.
+    Rearranged,
+}
+
 pub(crate) struct Document<'a> {
-    pub(crate) before: &'a str,
+    pub(crate) before: Cow<'a, str>,
     /// A list of the values, if there are several.
     pub(crate) root: Node<'a>,
+    pub(crate) form: Form,
     pub(crate) several: bool,
     /// Whether the JSON stops short. `after` then starts with what could not be read.
     pub(crate) cut_off: bool,
-    pub(crate) after: &'a str,
+    pub(crate) after: Cow<'a, str>,
+    /// The line on which each row starts, for a text that no pointer leads into.
+    pub(super) lines: Option<Vec<usize>>,
 }
 
 impl<'a> Document<'a> {
+    /// Rows that were read from plain text, with the text around them.
+    pub(crate) fn of_rows(
+        before: Cow<'a, str>,
+        rows: Vec<Node<'a>>,
+        lines: Vec<usize>,
+        after: Cow<'a, str>,
+    ) -> Self {
+        Self {
+            before,
+            root: Node::list(rows),
+            form: Form::Rearranged,
+            several: false,
+            cut_off: false,
+            after,
+            lines: Some(lines),
+        }
+    }
+
     pub(crate) fn read(text: &'a str) -> Option<Self> {
         let opening = &text[..text.floor_char_boundary(MOST_AROUND)];
         let starts = opening
@@ -44,41 +77,68 @@ impl<'a> Document<'a> {
 
     fn read_from(text: &'a str, start: usize) -> Option<Self> {
         let mut parser = Parser::new(&text[start..], MOST_VALUES);
-        let mut values = Vec::new();
+        let mut values = vec![parser.value(0)?];
         let mut after = parser.rest;
+        let mut odd_lines = Vec::new();
         while !parser.cut_off
-            && (values.is_empty() || parser.peek().is_some_and(|b| b"{[".contains(&b)))
+            && let Some(opener) = parser.peek()
         {
-            match parser.value(0) {
-                Some(value) if !parser.cut_off || values.is_empty() => values.push(value),
-                // What follows whole values is left as it is.
-                _ => {
-                    parser.cut_off = false;
-                    break;
-                }
+            let line = parser.rest;
+            if let Some(value) = b"{["
+                .contains(&opener)
+                .then(|| parser.value(0))
+                .flatten()
+                .filter(|_| !parser.cut_off)
+            {
+                values.push(value);
+                after = parser.rest;
+                continue;
             }
-            after = parser.rest;
+            // What follows whole values is left as it is, unless it is one odd line among them.
+            parser.cut_off = false;
+            let starts_a_line = after[..after.len() - line.len()].contains('\n');
+            let is_rare = odd_lines.len() < 4 + values.len() / 10;
+            let goes_on = |rest: &str| {
+                rest.lines()
+                    .take(4)
+                    .any(|it| it.starts_with("{\"") && it.trim_end().ends_with('}'))
+            };
+            match line.split_once('\n') {
+                Some((odd, rest)) if starts_a_line && is_rare && goes_on(rest) => {
+                    odd_lines.push(format!(
+                        "[not JSON, after item {}] {}\n",
+                        values.len(),
+                        quoted(odd.trim_end())
+                    ));
+                    (after, parser.rest) = (&line[odd.len()..], rest);
+                }
+                _ => break,
+            }
         }
         let (before, after) = (&text[..start], after.trim());
         let around = before.len() + after.len();
         let is_mostly_json =
             after.len() <= MOST_AROUND.max(text.len() / 8) && around < text.len() / 2;
-        if values.is_empty() || parser.too_large || !is_mostly_json {
+        if parser.too_large || !is_mostly_json {
             return None;
         }
         let several = values.len() > 1;
-        let root = if several {
-            Node::List(values, 0)
-        } else {
-            values.pop()?
-        };
-        let cut_off = parser.cut_off;
         Some(Self {
-            before,
-            root,
+            before: before.into(),
+            root: if several {
+                Node::list(values)
+            } else {
+                values.pop()?
+            },
+            form: parser.form,
             several,
-            cut_off,
-            after,
+            cut_off: parser.cut_off,
+            after: if odd_lines.is_empty() {
+                after.into()
+            } else {
+                (odd_lines.concat() + after).trim_end().to_owned().into()
+            },
+            lines: None,
         })
     }
 }
@@ -95,6 +155,7 @@ struct Parser<'a> {
     /// Set where the text stops being JSON. Open lists and records then keep what they have.
     cut_off: bool,
     too_large: bool,
+    form: Form,
 }
 
 impl<'a> Parser<'a> {
@@ -104,6 +165,7 @@ impl<'a> Parser<'a> {
             values_left,
             cut_off: false,
             too_large: false,
+            form: Form::Json,
         }
     }
 
@@ -123,26 +185,45 @@ impl<'a> Parser<'a> {
             .checked_sub(1)
             .filter(|_| !self.too_large)?;
         match self.peek()? {
-            b'[' => Some(Node::List(self.sequence(b']', |p| p.value(depth + 1)), 0)),
+            b'[' => Some(Node::list(self.sequence(b']', |p| p.value(depth + 1)))),
+            b'(' => {
+                self.form = Form::Python;
+                Some(Node::list(self.sequence(b')', |p| p.value(depth + 1))))
+            }
             b'{' => {
                 let member = |parser: &mut Self| {
-                    let key = parser.string()?;
+                    let key = parser.key()?;
                     parser.take(b':')?;
                     Some((key, parser.value(depth + 1)?))
                 };
-                Some(Node::Record(self.sequence(b'}', member), 0))
+                Some(Node::record(self.sequence(b'}', member)))
             }
-            b'"' => self.string().map(|text| self.open(text, depth)),
-            _ => {
-                // With nothing after it, a number may have lost digits.
-                let end = self
-                    .rest
-                    .find(|c: char| !c.is_ascii_alphanumeric() && !"+-.".contains(c))?;
-                let (word, rest) = self.rest.split_at(end);
-                self.rest = rest;
-                is_literal(word).then_some(Node::Literal(word.into()))
-            }
+            b'"' | b'\'' => Some(match self.string()? {
+                Ok(text) => self.open(text, depth),
+                Err(literal) => Node::Literal(literal.into()),
+            }),
+            _ => self.word(),
         }
+    }
+
+    fn word(&mut self) -> Option<Node<'a>> {
+        // With nothing after it, a number may have lost digits.
+        let end = (self.rest).find(|c: char| !c.is_ascii_alphanumeric() && !"+-.".contains(c))?;
+        let (word, rest) = self.rest.split_at(end);
+        if is_literal(word) {
+            self.rest = rest;
+            return Some(Node::Literal(word.into()));
+        }
+        let (value, length) = python::value(self.rest, word)?;
+        (self.rest, self.form) = (&self.rest[length..], Form::Python);
+        Some(value)
+    }
+
+    fn key(&mut self) -> Option<Cow<'a, str>> {
+        Some(
+            self.string()?
+                .unwrap_or_else(|literal| literal[1..literal.len() - 1].into()),
+        )
     }
 
     fn sequence<T>(
@@ -155,6 +236,10 @@ impl<'a> Parser<'a> {
         while self.take(closer).is_none() {
             let start = self.rest;
             let separated = elements.is_empty() || self.take(b',').is_some();
+            // Python ends a tuple of one with a comma.
+            if closer == b')' && self.take(closer).is_some() {
+                break;
+            }
             let element = separated.then(|| element(self)).flatten();
             // Half a row would spoil a table, so a short one stays with the unread rest.
             let is_short_row = closer == b']' && elements.len() > 1 && start.len() < MOST_AROUND;
@@ -170,24 +255,32 @@ impl<'a> Parser<'a> {
         elements
     }
 
-    fn string(&mut self) -> Option<Cow<'a, str>> {
-        self.peek().filter(|&byte| byte == b'"')?;
+    /// A string's text. One that is no valid text, such as half an emoji, is given as it is written.
+    fn string(&mut self) -> Option<Result<Cow<'a, str>, &'a str>> {
+        let quote = self.peek().filter(|byte| b"\"'".contains(byte))?;
         let bytes = self.rest.as_bytes();
         let (mut end, mut escaped) = (1, false);
         loop {
-            end += memchr::memchr3(b'"', b'\\', b'\n', bytes.get(end..)?)?;
+            end += memchr::memchr3(quote, b'\\', b'\n', bytes.get(end..)?)?;
             match bytes[end] {
-                b'"' => break,
                 b'\\' => (end, escaped) = (end + 2, true),
-                _ => return None,
+                b'\n' => return None,
+                _ => break,
             }
         }
         let (literal, rest) = self.rest.split_at(end + 1);
         self.rest = rest;
-        match escaped {
-            true => serde_json::from_str::<String>(literal).ok().map(Cow::Owned),
-            false => Some(literal[1..end].into()),
+        if quote == b'\'' {
+            self.form = Form::Python;
         }
+        if !escaped {
+            return Some(Ok(literal[1..end].into()));
+        }
+        let text = serde_json::from_str(literal).ok();
+        let text = text.or_else(|| {
+            (self.form == Form::Python).then(|| python::unescaped(&literal[1..end]))?
+        });
+        Some(text.map(Cow::Owned).ok_or(literal))
     }
 
     /// A string, with the JSON that it holds if it holds nothing else.
@@ -197,7 +290,8 @@ impl<'a> Parser<'a> {
         }
         let mut inner = Parser::new(&text, self.values_left);
         let value = inner.value(depth + EMBEDDED_DEPTH);
-        match value.filter(|_| !inner.cut_off && inner.peek().is_none()) {
+        match value.filter(|_| !inner.cut_off && inner.form == Form::Json && inner.peek().is_none())
+        {
             Some(value) => {
                 self.values_left = inner.values_left;
                 let value = owned(value);
@@ -213,13 +307,12 @@ fn owned(node: Node<'_>) -> Node<'static> {
     match node {
         Node::Literal(text) => Node::Literal(own(text)),
         Node::Text(text) => Node::Text(own(text)),
-        Node::List(items, _) => Node::List(items.into_iter().map(owned).collect(), 0),
-        Node::Record(members, _) => Node::Record(
+        Node::List(items, _) => Node::list(items.into_iter().map(owned).collect()),
+        Node::Record(members, _) => Node::record(
             members
                 .into_iter()
                 .map(|(k, v)| (own(k), owned(v)))
                 .collect(),
-            0,
         ),
         Node::Embedded(inner) => Node::Embedded(Box::new((own(inner.0), owned(inner.1)))),
         Node::Clipped(..) | Node::Gap { .. } | Node::Below => unreachable!("not parsed"),

@@ -1,236 +1,391 @@
 //! A copy of a tree with some of it left out, and markers in its place.
 
 use std::borrow::Cow;
+use std::cell::OnceCell;
 use std::collections::{BTreeSet, HashMap, HashSet};
+use std::hash::{DefaultHasher, Hash, Hasher};
 use std::rc::Rc;
 
-use super::fields::{Context, Worth, is_essential, is_named, is_vital, link, plain};
-use super::tree::{Member, Node};
-use crate::page::at_a_break;
+use super::columns::LONGEST_NAME;
+use super::cut::{Cut, SHORT_STRING};
+use super::fields::{Context, Worth, is_vital, link, plain};
+use super::survey::{Survey, marker};
+use super::tree::{Member, Node, Notes};
+use super::{Document, regroup, write};
+use crate::focus::Focus;
+use crate::page::{at_a_break, from_a_break};
+use crate::records;
+use crate::table::Tables;
 use crate::unusual::{Unusual, column_id};
 
 /// A link, a cursor or an error's message is useless in part, so it is whole up to these bytes.
 const WHOLE_UP_TO: usize = 2_000;
 
 /// Leaving out fewer bytes saves less than their marker costs.
-const MARKER_BYTES: usize = 40;
+const MARKER_BYTES: usize = 60;
 
-/// What to leave out.
-#[derive(Clone, Copy)]
-pub(super) struct Cut {
-    /// Fields that are worth less.
-    pub(super) below: Worth,
-    /// All but the essentials of named rows with at least this many fields.
-    pub(super) essentials_from: usize,
-    /// What is past these many bytes of a string, items of a list, and fields of a record.
-    pub(super) bytes: usize,
-    pub(super) items: usize,
-    pub(super) fields: usize,
-    /// What is past these many items of a list that lies inside a row.
-    pub(super) inner_items: usize,
-}
-
-impl Cut {
-    pub(super) const NOTHING: Self = Self {
-        below: Worth::Nothing,
-        essentials_from: usize::MAX,
-        bytes: usize::MAX,
-        items: usize::MAX,
-        fields: usize::MAX,
-        inner_items: usize::MAX,
-    };
-}
+/// A list of at most this many items, directly inside another, is a row and not a list to cut.
+const WIDEST_TUPLE: usize = 64;
 
 /// Where a value lies.
 #[derive(Clone, Copy, Default)]
-struct Place {
-    /// How many records lie between it and the outermost list around it, if there is one.
-    depth: Option<usize>,
+struct Place<'a, 's> {
+    /// How many lists lie around it, and how many records outside those.
+    lists: usize,
+    records: usize,
+    /// The fields of the outermost list around it, and which of them this is.
+    survey: Option<&'s Survey<'a>>,
     column: u64,
+    context: Context<'a>,
     whole: bool,
+    /// It is in a row that stands out, which is cut less than the others.
+    favoured: bool,
 }
 
 /// Tries cuts on one tree, and remembers what is costly to find out about it.
-#[derive(Default)]
-pub(super) struct Pruner {
+pub(super) struct Pruner<'a> {
+    focus: &'a Focus,
+    /// The hash of each item and member of the tool's last result.
+    previous: OnceCell<HashSet<u64>>,
     /// By the address of each list or record.
     unusual: HashMap<usize, Rc<Unusual>>,
+    surveys: HashMap<usize, Rc<Survey<'a>>>,
     vital: HashMap<usize, Rc<[usize]>>,
     /// The columns left out of the outermost list at hand. One marker stands for them all.
     dropped: HashSet<u64>,
-    /// The columns of that list in which some row stands out.
-    telling: Vec<u64>,
+    /// The size that the result is meant to have, which markers have to be in scale with.
+    aim: usize,
     work_left: usize,
+    /// Whether the last cut took from text that has no title to stand for it.
+    pub(super) cut_untitled: bool,
 }
 
-impl Pruner {
+impl<'a> Pruner<'a> {
+    pub(super) fn new(focus: &'a Focus, aim: usize) -> Self {
+        Self {
+            focus,
+            previous: OnceCell::new(),
+            unusual: HashMap::new(),
+            surveys: HashMap::new(),
+            vital: HashMap::new(),
+            dropped: HashSet::new(),
+            aim,
+            work_left: 0,
+            cut_untitled: false,
+        }
+    }
+
     /// Gives up early on a cut that leaves far more than `allowance` tokens, so that a try
     /// costs no more for a huge tree than for a small one.
-    pub(super) fn prune<'a>(
+    pub(super) fn prune(
         &mut self,
         root: &'a Node<'a>,
         cut: Cut,
         allowance: usize,
     ) -> Option<Node<'a>> {
-        self.work_left = allowance.saturating_mul(32);
+        self.cut_untitled = false;
+        self.work_left = allowance.saturating_mul(16);
         self.node(root, cut, Place::default())
     }
 
     fn spend(&mut self, work: usize) -> Option<()> {
-        self.work_left
-            .checked_sub(work)
-            .map(|left| self.work_left = left)
+        self.work_left = self.work_left.checked_sub(work)?;
+        Some(())
     }
 
-    fn node<'a>(&mut self, node: &'a Node<'a>, cut: Cut, place: Place) -> Option<Node<'a>> {
+    /// How many fields a marker may name.
+    fn names(&self) -> usize {
+        self.aim / 32
+    }
+
+    fn node(&mut self, node: &'a Node<'a>, cut: Cut, place: Place<'a, '_>) -> Option<Node<'a>> {
         self.spend(1)?;
         match node {
             Node::Text(text) => {
                 let is_whole = text.len() <= WHOLE_UP_TO && (place.whole || link(node).is_some());
-                if is_whole || text.len() <= cut.bytes.saturating_add(MARKER_BYTES) {
-                    self.spend(text.len() / 16)?;
-                    return Some(Node::Text(Cow::Borrowed(text)));
-                }
-                let start = at_a_break(&text[..text.floor_char_boundary(cut.bytes)]);
-                self.spend(start.len() / 16)?;
-                Some(Node::Clipped(start, text[start.len()..].chars().count()))
+                self.text(text, if is_whole { usize::MAX } else { cut.bytes }, place)
             }
             Node::Literal(literal) => {
                 self.spend(literal.len() / 16)?;
                 Some(Node::Literal(Cow::Borrowed(literal)))
             }
             Node::Embedded(embedded) => self.node(&embedded.1, cut, place).map(Node::embedding),
-            Node::List(items, _) => self.list(items, cut, place),
+            Node::List(items, notes) if place.lists == 0 => self.rows(items, notes, cut, place),
+            Node::List(items, notes) => {
+                let most = cut.items_at(place.lists, place.favoured);
+                // A marker would cost more than a pair of numbers.
+                let is_pair = items.len() <= 2 && !items.iter().any(is_container);
+                let most = if is_pair { 2 } else { most };
+                Some(Node::List(
+                    self.items(items, most, cut, place)?,
+                    notes.clone(),
+                ))
+            }
             Node::Record(members, _) => self.record(members, cut, place),
             marker => Some(marker.clone()),
         }
     }
 
-    fn list<'a>(&mut self, items: &'a [Node<'a>], cut: Cut, place: Place) -> Option<Node<'a>> {
-        let is_outermost = place.depth.is_none();
-        let most = match is_outermost {
-            true => cut.items,
-            false => cut.items.min(cut.inner_items),
-        };
-        self.spend(items.len().min(most))?;
-        let address = items.as_ptr().addr();
-        if is_outermost {
-            self.dropped.clear();
-            self.telling.clear();
-            if cut.essentials_from < usize::MAX && !items.is_empty() {
-                self.telling = self
-                    .unusual(address, items.len(), |row| &items[row])
-                    .columns()
-                    .collect();
-            }
+    fn text(&mut self, text: &'a str, bytes: usize, place: Place<'a, '_>) -> Option<Node<'a>> {
+        let bytes = bytes.saturating_mul(if place.favoured { 3 } else { 1 });
+        if text.len() <= bytes.saturating_add(MARKER_BYTES) {
+            self.spend(text.len() / 16)?;
+            return Some(Node::Text(text.into()));
         }
-        let chosen: BTreeSet<_> = match items.len() > most {
-            true => self
-                .unusual(address, items.len(), |row| &items[row])
-                .choose(most),
-            false => (0..items.len()).collect(),
+        self.spend(bytes / 16)?;
+        // A request, a conclusion or a verdict comes last. Under a title, the start will do.
+        let is_titled = place.survey.is_some_and(|survey| survey.has_titles);
+        self.cut_untitled |= !is_titled;
+        let end_bytes = if is_titled && bytes < 3 * SHORT_STRING {
+            0
+        } else {
+            bytes / 3
         };
-        let inside = match is_outermost {
-            true => Place {
-                depth: Some(0),
-                column: 0,
-                ..place
-            },
-            false => place,
-        };
-        let kept = chosen
-            .into_iter()
-            .map(|at| Some((at, self.node(&items[at], cut, inside)?)));
-        let kept = Node::with_gaps(kept.collect::<Option<Vec<_>>>()?, items.len());
-        Some(Node::List(
-            kept,
-            if is_outermost {
-                self.dropped.len() as u32
-            } else {
-                0
-            },
-        ))
+        let start = at_a_break(&text[..text.floor_char_boundary(bytes - end_bytes)]);
+        let end = from_a_break(&text[text.ceil_char_boundary(text.len() - end_bytes)..]);
+        let hidden = text[start.len()..text.len() - end.len()].chars().count();
+        Some(Node::Clipped(Box::new((start, hidden, end))))
     }
 
-    fn record<'a>(
+    /// A list that lies in no other.
+    fn rows(
+        &mut self,
+        items: &'a [Node<'a>],
+        notes: &Notes,
+        cut: Cut,
+        place: Place<'a, '_>,
+    ) -> Option<Node<'a>> {
+        self.spend(items.len().min(cut.items))?;
+        if cut == Cut::NOTHING || items.is_empty() {
+            return Some(Node::List(
+                self.items(items, usize::MAX, cut, place)?,
+                notes.clone(),
+            ));
+        }
+        let (unusual, focus) = (self.unusual_items(items), self.focus);
+        let survey = (self.surveys.entry(items.as_ptr().addr()))
+            .or_insert_with(|| Rc::new(Survey::of(items, place.context, focus, unusual.columns())))
+            .clone();
+        self.dropped.clear();
+        let inside = Place {
+            survey: Some(&survey),
+            column: 0,
+            ..place
+        };
+        let kept = self.items(items, cut.items, cut, inside)?;
+        let tally = (items.len() > cut.items)
+            .then(|| unusual.tally(self.aim, |id| survey.name(id)))
+            .flatten();
+        let dropped = survey.describe(self.dropped.drain());
+        let count = dropped.len();
+        let dropped = marker(dropped, count, true, self.names());
+        Some(Node::List(kept, notes.clone().with(tally).with(dropped)))
+    }
+
+    /// At most `most` of a list's items, and gaps for the others.
+    fn items(
+        &mut self,
+        items: &'a [Node<'a>],
+        most: usize,
+        cut: Cut,
+        place: Place<'a, '_>,
+    ) -> Option<Vec<Node<'a>>> {
+        self.spend(items.len().min(most))?;
+        let chosen: BTreeSet<_> = match most {
+            0 => BTreeSet::new(),
+            most if most < items.len() => self.unusual_items(items).choose(most),
+            _ => (0..items.len()).collect(),
+        };
+        let may_favour = place.lists == 0 && place.survey.is_some() && cut.bytes >= SHORT_STRING;
+        let unusual = (may_favour && items.len() > 8).then(|| self.unusual_items(items));
+        let mut kept = Vec::with_capacity(chosen.len());
+        for at in chosen {
+            let inside = Place {
+                lists: place.lists + 1,
+                favoured: place.favoured || unusual.as_ref().is_some_and(|it| it.stands_out(at)),
+                ..place
+            };
+            kept.push(match &items[at] {
+                Node::List(cells, _) if cells.len() <= WIDEST_TUPLE => {
+                    let cells = cells.iter().map(|cell| self.node(cell, cut, inside));
+                    (at, Node::list(cells.collect::<Option<_>>()?))
+                }
+                item => (at, self.node(item, cut, inside)?),
+            });
+        }
+        Some(Node::with_gaps(kept, items.len()))
+    }
+
+    fn record(
         &mut self,
         members: &'a [Member<'a>],
         cut: Cut,
-        place: Place,
+        place: Place<'a, '_>,
     ) -> Option<Node<'a>> {
-        self.spend(members.len().min(cut.fields))?;
-        let chosen = self.choose_fields(members, cut.fields);
-        let sample = &members[..members.len().min(256)];
-        let context = Context::of(sample, place.depth);
-        let only_essentials =
-            place.depth == Some(0) && members.len() >= cut.essentials_from && is_named(sample);
-
-        let mut judged = Vec::with_capacity(chosen.len());
-        let mut bytes_dropped = 0;
-        for (key, value) in chosen.iter().map(|&at| &members[at]) {
-            let (worth, column) = (context.worth(key, value), column_id(place.column, key));
-            let is_wanted =
-                !only_essentials || is_essential(key, sample) || self.telling.contains(&column);
-            let keep = worth == Worth::Vital || worth >= cut.below && is_wanted;
-            if !keep {
-                bytes_dropped += key.len()
-                    + value.text().map_or(4, str::len)
-                    + MARKER_BYTES * value.members().len();
-            }
-            judged.push((key, value, worth, column, keep));
-        }
-        // The rows of a list share one marker. Any other record has to pay for its own.
-        let shares_marker = place.depth.is_some() && chosen.len() == members.len();
-        let keep_all = !shares_marker && bytes_dropped < MARKER_BYTES;
-
-        let mut kept = Vec::with_capacity(judged.len());
-        for (key, value, worth, column, keep) in judged {
-            if keep || keep_all {
-                let is_message = place.depth.is_none() && key.eq_ignore_ascii_case("message");
-                let whole =
-                    (worth == Worth::Vital || is_message || place.whole) && value.items().len() < 4;
-                let inside = Place {
-                    depth: place.depth.map(|depth| depth + 1),
-                    column,
-                    whole,
-                };
-                kept.push((Cow::from(&**key), self.node(value, cut, inside)?));
-            } else if shares_marker {
-                self.dropped.insert(column);
-            }
-        }
-        let hidden = if shares_marker {
-            0
+        let is_folded = place.lists == 0 && place.records >= cut.records && members.len() > 2;
+        let most = if is_folded { 0 } else { cut.fields };
+        self.spend(members.len().min(most))?;
+        let chosen = self.choose_fields(members, most);
+        let judges_alone = place.lists == 0 && cut.below > Worth::Plumbing;
+        let context = if place.lists == 0 {
+            place.context.inside(members, false)
         } else {
-            members.len() - kept.len()
+            place.context
         };
-        Some(Node::Record(kept, hidden as u32))
+        let is_plumbing = |(key, value): &Member<'_>| {
+            judges_alone
+                && context.worth(key, value) == Worth::Plumbing
+                && self.focus.mentions(key) == 0
+        };
+        let mut plumbing: HashSet<_> = chosen
+            .iter()
+            .copied()
+            .filter(|&at| is_plumbing(&members[at]))
+            .collect();
+        let bytes = |&at: &usize| members[at].1.text().map_or(MARKER_BYTES, str::len);
+        if plumbing.iter().map(bytes).sum::<usize>() < MARKER_BYTES {
+            plumbing.clear();
+        }
+
+        let mut kept = Vec::with_capacity(chosen.len());
+        for (key, value) in chosen
+            .iter()
+            .filter(|at| !plumbing.contains(at))
+            .map(|&at| &members[at])
+        {
+            self.spend(key.len() / 16)?;
+            let column = column_id(place.column, key);
+            if place
+                .survey
+                .is_some_and(|it| !it.keeps(column, cut.below, cut.width))
+            {
+                self.dropped.insert(column);
+                continue;
+            }
+            let stays_whole = || {
+                let key = plain(key);
+                place.whole || is_vital(&key, value) || place.lists == 0 && key == "message"
+            };
+            let inside = Place {
+                records: place.records + 1,
+                column,
+                context,
+                whole: cut.bytes < usize::MAX && value.items().len() < 4 && stays_whole(),
+                ..place
+            };
+            match self.node(value, cut, inside)? {
+                // All of its fields are gone, and the list's marker names them.
+                Node::Record(left, notes)
+                    if left.is_empty()
+                        && notes.markers().is_empty()
+                        && !value.members().is_empty() => {}
+                value => kept.push((Cow::from(&**key), value)),
+            }
+        }
+
+        let worth = |at| {
+            if plumbing.contains(&at) {
+                Worth::Plumbing
+            } else {
+                Worth::Ordinary
+            }
+        };
+        let is_hidden = |at: &usize| !chosen.contains(at) || plumbing.contains(at);
+        let count = members.len() - chosen.len() + plumbing.len();
+        // Many folded records share the room, so each names only a few of its fields.
+        let room = if is_folded {
+            4
+        } else {
+            self.names().min(2 * most.min(64))
+        };
+        let hidden = (0..members.len())
+            .filter(is_hidden)
+            .take(room.max(1))
+            .map(|at| {
+                let key = &members[at].0;
+                (
+                    write::key(&key[..key.floor_char_boundary(LONGEST_NAME)]).into_owned(),
+                    worth(at),
+                )
+            });
+        let notes = Notes::default().with(marker(hidden.collect(), count, false, room));
+        Some(Node::Record(kept, notes))
     }
 
     /// A record with very many fields is a list by another name, and is cut like one.
-    fn choose_fields(&mut self, members: &[Member<'_>], most: usize) -> BTreeSet<usize> {
+    fn choose_fields(&mut self, members: &'a [Member<'a>], most: usize) -> BTreeSet<usize> {
         if members.len() <= most {
             return (0..members.len()).collect();
         }
-        let address = members.as_ptr().addr();
-        let mut chosen = self
-            .unusual(address, members.len(), |at| &members[at].1)
-            .choose(most);
+        let (address, focus) = (members.as_ptr().addr(), self.focus);
         let vital = self.vital.entry(address).or_insert_with(|| {
             let is_vital = |&at: &usize| is_vital(&plain(&members[at].0), &members[at].1);
-            (0..members.len()).filter(is_vital).take(32).collect()
+            let is_named = |&at: &usize| focus.mentions(&members[at].0) > 0;
+            let vital = (0..members.len()).filter(is_vital).take(32);
+            vital
+                .chain((0..members.len()).filter(is_named).take(4))
+                .collect()
         });
-        chosen.extend(vital.iter());
+        let mut chosen = BTreeSet::from_iter(vital.iter().copied());
+        if most > 0 {
+            chosen.extend(self.unusual(members, |member| &member.1).choose(most));
+        }
         chosen
     }
 
-    fn unusual<'a>(
-        &mut self,
-        address: usize,
-        rows: usize,
-        row: impl Fn(usize) -> &'a Node<'a>,
-    ) -> Rc<Unusual> {
-        let find = || Rc::new(Unusual::find(rows, |at, add| row(at).each_scalar(0, add)));
-        self.unusual.entry(address).or_insert_with(find).clone()
+    fn unusual_items(&mut self, items: &'a [Node<'a>]) -> Rc<Unusual> {
+        self.unusual(items, |item| item)
     }
+
+    fn unusual<T: Hash>(&mut self, rows: &'a [T], node: fn(&'a T) -> &'a Node<'a>) -> Rc<Unusual> {
+        let (focus, previous) = (self.focus, &self.previous);
+        let is_new = |at: usize| {
+            !previous
+                .get_or_init(|| hashes(focus))
+                .contains(&hash(&rows[at]))
+        };
+        let find = || {
+            Unusual::find(rows.len(), focus, is_new, |at, add| {
+                node(&rows[at]).each_cell(add)
+            })
+        };
+        (self.unusual.entry(rows.as_ptr().addr()))
+            .or_insert_with(|| Rc::new(find()))
+            .clone()
+    }
+}
+
+fn is_container(node: &Node<'_>) -> bool {
+    node.items().len() + node.members().len() > 0
+}
+
+/// The hash of each item and each member of the tool's last result.
+fn hashes(focus: &Focus) -> HashSet<u64> {
+    let text = focus.previous().unwrap_or_default();
+    let mut document = (Document::read(text))
+        .or_else(|| Tables::read(text)?.document())
+        .or_else(|| records::read(text));
+    document.iter_mut().for_each(regroup);
+    let mut to_visit: Vec<_> = document.iter().map(|document| &document.root).collect();
+    let mut hashes = HashSet::new();
+    while let Some(node) = to_visit.pop() {
+        hashes.extend(
+            node.items()
+                .iter()
+                .map(hash)
+                .chain(node.members().iter().map(hash)),
+        );
+        to_visit.extend(
+            node.items()
+                .iter()
+                .chain(node.members().iter().map(|(_, value)| value)),
+        );
+    }
+    hashes
+}
+
+fn hash(value: &impl Hash) -> u64 {
+    let mut hasher = DefaultHasher::new();
+    value.hash(&mut hasher);
+    hasher.finish()
 }

@@ -8,19 +8,51 @@ use crate::unusual::column_id;
 
 pub(crate) type Member<'a> = (Cow<'a, str>, Node<'a>);
 
-#[derive(Debug, Clone, PartialEq)]
+/// The markers that stand at the end of a list or a record. Most have none.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Hash)]
+pub(crate) struct Notes(Option<Box<Markers>>);
+
+#[derive(Debug, Clone, Default, PartialEq, Eq, Hash)]
+struct Markers {
+    lines: Vec<String>,
+    rearranged: bool,
+}
+
+impl Notes {
+    /// The notes of a list whose items are not the original's, so that no pointer leads to them.
+    pub(crate) fn of_rearranged(marker: String) -> Self {
+        let (lines, rearranged) = (vec![marker], true);
+        Self(Some(Box::new(Markers { lines, rearranged })))
+    }
+
+    pub(crate) fn is_rearranged(&self) -> bool {
+        self.0.as_ref().is_some_and(|markers| markers.rearranged)
+    }
+
+    #[must_use]
+    pub(crate) fn with(mut self, marker: Option<String>) -> Self {
+        if let Some(marker) = marker {
+            self.0.get_or_insert_default().lines.push(marker);
+        }
+        self
+    }
+
+    pub(crate) fn markers(&self) -> &[String] {
+        self.0.as_ref().map_or(&[], |markers| &markers.lines)
+    }
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Hash)]
 pub(crate) enum Node<'a> {
     /// A number, `true`, `false` or `null`, as it was written.
     Literal(Cow<'a, str>),
     Text(Cow<'a, str>),
-    /// Items, and how many fields are left out of them.
-    List(Vec<Node<'a>>, u32),
-    /// Members, and how many fields are left out.
-    Record(Vec<Member<'a>>, u32),
+    List(Vec<Node<'a>>, Notes),
+    Record(Vec<Member<'a>>, Notes),
     /// A string that holds JSON, and that JSON.
     Embedded(Box<(Cow<'a, str>, Node<'a>)>),
-    /// The start of a string, and how many characters are left out.
-    Clipped(&'a str, usize),
+    /// The start of a string, how many characters are left out after that, and its end.
+    Clipped(Box<(&'a str, usize, &'a str)>),
     /// Stands for the items from `start` to before `end` of a list of `total`.
     Gap {
         start: usize,
@@ -32,6 +64,28 @@ pub(crate) enum Node<'a> {
 }
 
 impl<'a> Node<'a> {
+    pub(crate) fn list(items: Vec<Self>) -> Self {
+        Self::List(items, Notes::default())
+    }
+
+    pub(crate) fn record(members: Vec<Member<'a>>) -> Self {
+        Self::Record(members, Notes::default())
+    }
+
+    /// A value from a text that has no types. It is a number only if JSON would write it so,
+    /// which keeps `007` a string.
+    pub(crate) fn untyped(text: Cow<'a, str>) -> Self {
+        let digits = text.strip_prefix('-').unwrap_or(&text);
+        let is_number = digits.starts_with(|c: char| c.is_ascii_digit())
+            && !digits.contains(['e', 'E', ' '])
+            && text.parse::<serde_json::Number>().is_ok();
+        if is_number || matches!(&*text, "true" | "false" | "null") {
+            Self::Literal(text)
+        } else {
+            Self::Text(text)
+        }
+    }
+
     /// The JSON inside a string that holds some, or else itself.
     pub(crate) fn opened(&self) -> &Self {
         match self {
@@ -83,15 +137,15 @@ impl<'a> Node<'a> {
     fn swapped(&'a self, old: &Self, new: &mut Option<Self>) -> Self {
         match self {
             _ if std::ptr::eq(self, old) => new.take().unwrap_or(Self::Below),
-            Self::List(items, hidden) => Self::List(
+            Self::List(items, notes) => Self::List(
                 items.iter().map(|item| item.swapped(old, new)).collect(),
-                *hidden,
+                notes.clone(),
             ),
-            Self::Record(members, hidden) => {
+            Self::Record(members, notes) => {
                 let members = members
                     .iter()
                     .map(|(k, v)| (Cow::from(&**k), v.swapped(old, new)));
-                Self::Record(members.collect(), *hidden)
+                Self::Record(members.collect(), notes.clone())
             }
             Self::Embedded(embedded) => Self::embedding(embedded.1.swapped(old, new)),
             other => other.clone(),
@@ -130,6 +184,40 @@ impl<'a> Node<'a> {
         for (key, value) in self.members() {
             value.each_scalar(column_id(column, key), visit);
         }
+    }
+
+    /// The same for a row. One that is a list has a column for each position.
+    pub(crate) fn each_cell(&self, visit: &mut dyn FnMut(u64, &str)) {
+        match self {
+            Self::List(cells, _) => (1..)
+                .zip(cells)
+                .for_each(|(at, cell)| cell.each_scalar(at, visit)),
+            other => other.each_scalar(0, visit),
+        }
+    }
+
+    /// The list that most likely holds the answer, and the pointer to it.
+    pub(crate) fn main_list(&self) -> Option<(String, &[Self])> {
+        let (_, keys, list) = self.longest_list(4)?;
+        let pointer = (keys.iter().rev()).fold(String::new(), |to, key| pointer_to(&to, key));
+        Some((pointer, list))
+    }
+
+    /// The rank of the longest list within `depth` records, the keys back from it, and the list.
+    fn longest_list(&self, depth: usize) -> Option<((bool, usize), Vec<&str>, &[Self])> {
+        if let Self::List(items, _) = self.opened() {
+            // Rows come before a longer list of, say, tags.
+            let is_row = |item: &Self| item.members().len() + item.items().len() > 0;
+            let rank = (items.first().is_some_and(is_row), items.len());
+            return Some((rank, Vec::new(), items));
+        }
+        let depth = depth.checked_sub(1)?;
+        let found = self.members().iter().rev().filter_map(|(key, value)| {
+            let (rank, mut keys, list) = value.longest_list(depth)?;
+            keys.push(key);
+            Some((rank, keys, list))
+        });
+        found.max_by_key(|found| found.0)
     }
 
     /// As serde_json holds it, which may round a number. Never show this.

@@ -13,11 +13,14 @@ pub(crate) use clean::clean;
 pub use score::{LogLine, score_line};
 pub(crate) use signals::{Signals, is_typical, is_verdict, mix};
 
-use crate::budget::{Budget, estimate, start_within};
-use crate::marker::{Excerpt, Handle, clipped, counted};
+use crate::budget::{estimate, is_smaller, start_within};
+use crate::marker::{Excerpt, Handle, clipped, counted, guarded};
 use crate::page::{at_a_break, line_count};
-use crate::text::Job;
+use crate::text::{Job, Shortened, TEXT_TOKENS};
 use signals::{after_time, is_frame};
+
+/// The chance that the model reads back a log that is cut to its cause and its end.
+const RISK: f64 = 0.15;
 
 /// Between two lines that are shown, this many blank ones cost less than their marker.
 const BLANKS_SHOWN: usize = 8;
@@ -40,11 +43,11 @@ impl Line<'_> {
 
     /// Its text, cut off at about `most` tokens.
     fn shown(&self, most: usize) -> Cow<'_, str> {
-        let mut text = Cow::from(&*self.text);
-        if start_within(&self.text, most + Excerpt::GAP_TOKENS).len() < text.len() {
+        let mut text = guarded(&self.text);
+        if start_within(&self.text, most + Excerpt::GAP_TOKENS).len() < self.text.len() {
             let start = at_a_break(start_within(&self.text, most));
             let hidden = self.text[start.len()..].chars().count();
-            text = format!("{start}{}", clipped(hidden)).into();
+            text = format!("{}{}", guarded(start), clipped(hidden)).into();
         }
         match self.copies {
             0 => text,
@@ -59,26 +62,32 @@ struct Log<'a> {
     closing: String,
 }
 
-/// The lines that matter most, within `budget`. An error's message is at its start, so that is
-/// favoured too when the call failed.
-pub(crate) fn shorten(text: &str, budget: Budget, job: &Job<'_>) -> Option<String> {
+/// The lines that matter most. Returns `None` if the limit has no room for them and a marker.
+pub(crate) fn shorten(text: &str, job: &Job<'_>) -> Option<Shortened> {
+    let budget = job.budget(TEXT_TOKENS);
     let log = Log::read(text, &job.handle);
-    let ranked = rank::rank(
-        &log.lines,
-        budget.tokens / 2,
-        job.failed,
-        job.functions.score_line,
-    );
-    budget.fill(|allowance| {
-        let chosen = log.choose(&ranked, allowance);
-        (!chosen.is_empty()).then(|| log.write(chosen, allowance / 4))
-    })
+    if !budget.holds(text) {
+        let new_from = first_new_line(text, job.focus.previous());
+        let ranked = rank::rank(&log.lines, budget.tokens / 2, new_from, job);
+        let shorter = budget.fill(|allowance| {
+            let chosen = log.choose(&ranked, allowance);
+            (!chosen.is_empty()).then(|| log.write(chosen, allowance / 4))
+        })?;
+        if job.pays(text, &shorter, RISK) {
+            return Some(Shortened::Omitted(shorter));
+        }
+    }
+    // Every line stays, but colour codes and redrawn text need not.
+    let tidy = (text.contains('\x1b')).then(|| log.write(0..log.lines.len(), text.len() * 2));
+    let tidy = tidy.filter(|tidy| is_smaller(tidy, text, job.tokenizer));
+    Some(tidy.map_or(Shortened::Whole, Shortened::Omitted))
 }
 
-/// Every line, without colour codes, redrawn text and repeats.
-pub(crate) fn tidy(text: &str, handle: &Handle) -> String {
-    let log = Log::read(text, handle);
-    log.write(0..log.lines.len(), text.len() * 2)
+/// The number of the first line that was added, if the log has only grown since the last call.
+fn first_new_line(text: &str, previous: Option<&str>) -> Option<usize> {
+    // Its last line may have been a status, or half written.
+    let (settled, _) = previous?.trim_end().rsplit_once('\n')?;
+    text.starts_with(settled).then(|| line_count(settled) + 1)
 }
 
 impl<'a> Log<'a> {
@@ -101,9 +110,10 @@ impl<'a> Log<'a> {
                 }),
             }
         }
-        let what = match cleaned_any {
-            true => "Log shortened, colours and redraws removed",
-            false => "Log shortened",
+        let what = if cleaned_any {
+            "Log shortened, colours and redraws removed"
+        } else {
+            "Log shortened"
         };
         let (total, closing) = (line_count(text), handle.closing(what, ""));
         Self {

@@ -7,6 +7,7 @@ use std::collections::HashMap;
 
 use super::signals::{Signals, after_time, is_frame};
 use super::{Line, LogLine};
+use crate::text::Job;
 
 /// The share of a score that reaches the next line, an indented next line, and the line before.
 const FORWARD: f32 = 0.82;
@@ -16,14 +17,20 @@ const BACKWARD: f32 = 0.75;
 /// What the last line scores, and the share of it that each line before gets.
 const END: (f32, f32) = (3.0, 0.8);
 
-/// The indices of the `most` lines that are best worth their tokens, best first.
+/// How many times as much a line is worth if the last call's log did not have it.
+const NEW: f32 = 8.0;
+
+/// The indices of the `most` lines that are best worth their tokens, best first. Lines are new
+/// from the number `new_from`.
 pub(super) fn rank(
     lines: &[Line<'_>],
     most: usize,
-    keep_start: bool,
-    score: fn(&LogLine) -> f32,
+    new_from: Option<usize>,
+    job: &Job<'_>,
 ) -> Vec<usize> {
-    let own = own_scores(lines, score);
+    let own = own_scores(lines, job.functions.score_line);
+    // An error's message is at its start.
+    let keep_start = job.failed;
     let mut lent = Vec::with_capacity(lines.len());
     let (mut carried, mut lender_indent) = (if keep_start { 3.0 * END.0 } else { 0.0 }, usize::MAX);
     for (line, &score) in lines.iter().zip(&own) {
@@ -44,6 +51,8 @@ pub(super) fn rank(
         let reasons = [own[index], lent[index], carried, end];
         let best = reasons.into_iter().fold(0.0, f32::max);
         let score = best + 0.3 * (reasons.iter().sum::<f32>() - best);
+        let is_new = new_from.is_some_and(|first| line.number >= first);
+        let score = if is_new { score * NEW } else { score };
         worth.push((
             score / (line.text.len().clamp(42, 900) as f32).sqrt(),
             index,

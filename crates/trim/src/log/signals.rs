@@ -48,9 +48,10 @@ impl Word {
 
     /// `TypeError` and `NullPointerException` are failures too.
     fn of_identifier(word: &[u8]) -> Self {
-        match word.ends_with(b"Error") || word.ends_with(b"Exception") {
-            true => Self::Failure,
-            false => Self::Plain,
+        if word.ends_with(b"Error") || word.ends_with(b"Exception") {
+            Self::Failure
+        } else {
+            Self::Plain
         }
     }
 }
@@ -67,7 +68,7 @@ pub(crate) struct Signals {
     /// It names a file and a line.
     location: bool,
     /// The same for lines that differ only in words with digits, such as times and ids.
-    pub(super) shape: u64,
+    pub(crate) shape: u64,
 }
 
 impl Signals {
@@ -113,6 +114,13 @@ impl Signals {
         if let ([.., b'.'], [b':' | b'(', b'0'..=b'9', ..]) = (before, after) {
             self.location |= word[0].is_ascii_alphabetic();
         }
+        if let [class @ (b'4' | b'5'), b'0'..=b'2', b'0'..=b'9'] = word
+            && is_before_a_status(before)
+        {
+            self.shape = word.iter().copied().fold(self.shape, mix);
+            (self.failure, self.symptom) = (self.failure || *class == b'5', true);
+            self.headline |= *class == b'5';
+        }
         let kind = Word::of(word);
         // `error.rs`, `--fail-fast` and `on_error` are names.
         let in_a_name = matches!(before, [.., b'/' | b'_' | b'-'])
@@ -154,6 +162,18 @@ impl Signals {
             ..LogLine::default()
         }
     }
+}
+
+/// Whether a number after this is the status of an HTTP request, as an access log gives it.
+fn is_before_a_status(before: &[u8]) -> bool {
+    const LABELS: [&[u8]; 5] = [
+        b"status=",
+        b"status: ",
+        b"\"status\":",
+        b"HTTP ",
+        b"HTTP/1.1 ",
+    ];
+    matches!(before, [.., b'0'..=b'9', b'"', b' ']) || LABELS.iter().any(|it| before.ends_with(it))
 }
 
 /// One step of FNV-1a.
@@ -245,7 +265,8 @@ pub(crate) fn is_verdict(line: &str) -> bool {
     };
     // A manual speaks of exit codes too, in longer sentences and with no number.
     let is_terse = line.split(' ').count() <= 8 || line.contains(|c: char| c.is_ascii_digit());
-    is_terse && VERDICTS.iter().any(|verdict| line.contains(verdict))
+    line.starts_with("failed (")
+        || is_terse && VERDICTS.iter().any(|verdict| line.contains(verdict))
         || [" failed", " failing", " failure", " passed"]
             .into_iter()
             .any(counts)

@@ -197,7 +197,7 @@ impl Reader<'_> {
                 let shown =
                     Node::with_gaps((start..).zip(wanted[..count].iter().cloned()), items.len());
                 let mut text = String::new();
-                write::value(&Node::List(shown, 0), false, &mut text);
+                write::value(&Node::list(shown), false, &mut text);
                 if count < wanted.len() {
                     let last = last.map(|last| last.to_string()).unwrap_or_default();
                     let next = self.handle.at(&format!("{list}/{}-{last}", start + count));

@@ -79,7 +79,7 @@ impl<'a> Decoder<'a> {
     }
 
     fn key(&mut self) -> String {
-        self.quoted().unwrap_or_else(|| self.until("=.|\n").into())
+        self.quoted().unwrap_or_else(|| self.until("=.| \n").into())
     }
 
     fn value(&mut self, in_cell: bool) -> Json {
@@ -103,9 +103,10 @@ impl<'a> Decoder<'a> {
         } else {
             let word = self.until(if in_cell { "|\n" } else { " \n]}" });
             assert!(!word.is_empty(), "no value at `{}`", self.0);
-            match ["true", "false", "null"].contains(&word) || word.parse::<f64>().is_ok() {
-                true => Json::Literal(word.into()),
-                false => Json::Text(word.into()),
+            if ["true", "false", "null"].contains(&word) || word.parse::<f64>().is_ok() {
+                Json::Literal(word.into())
+            } else {
+                Json::Text(word.into())
             }
         }
     }
@@ -123,28 +124,92 @@ impl<'a> Decoder<'a> {
         let (count, rest) = self.0.split_once(" rows")?;
         let count: usize = count.parse().ok()?;
         self.0 = rest;
-        let shared = match self.take(", each with ") {
-            true => self.value(false),
-            false => Json::Record(BTreeMap::new()),
-        };
-        let mut columns = Vec::new();
-        while self.take(if columns.is_empty() { "\n" } else { "|" }) {
-            let mut path = vec![self.key()];
-            while self.take(".") {
-                path.push(self.key());
-            }
-            columns.push(path);
+        let mut shared = Json::Record(BTreeMap::new());
+        if self.take(", each with ") {
+            shared = self.value(false);
+        }
+        let mut formulas = BTreeMap::new();
+        assert!(self.take("\n"));
+        let mut columns = vec![self.path()];
+        while self.take(" = ") {
+            formulas.insert(columns.remove(0), self.formula());
+            assert!(self.take("\n"));
+            columns.push(self.path());
+        }
+        while self.take("|") {
+            columns.push(self.path());
         }
         let mut rows = vec![shared; count];
         for row in &mut rows {
+            let mut cells = BTreeMap::new();
             for (index, path) in columns.iter().enumerate() {
                 assert!(self.take(if index == 0 { "\n" } else { "|" }));
                 if !self.0.starts_with(['|', '\n']) {
-                    row.set(path, self.value(true));
+                    cells.insert(path.clone(), self.value(true));
+                }
+            }
+            for path in columns.iter().chain(formulas.keys()) {
+                if let Some(value) = evaluate(path, &formulas, &cells) {
+                    row.set(path, value);
                 }
             }
         }
         assert!(self.take("\n]"));
         Some(rows)
     }
+
+    fn path(&mut self) -> Path {
+        let mut path = vec![self.key()];
+        while self.take(".") {
+            path.push(self.key());
+        }
+        path
+    }
+
+    fn formula(&mut self) -> Vec<Term> {
+        let mut terms = Vec::new();
+        while terms.is_empty() || self.take(" + ") {
+            terms.push(match self.quoted() {
+                Some(text) => Term::Text(text),
+                None if self.take("(cell)") => Term::Cell,
+                None => Term::Column(self.path()),
+            });
+        }
+        terms
+    }
+}
+
+type Path = Vec<String>;
+
+enum Term {
+    Text(String),
+    Cell,
+    Column(Path),
+}
+
+/// A row's value in the column at `path`, if it has one.
+fn evaluate(
+    path: &Path,
+    formulas: &BTreeMap<Path, Vec<Term>>,
+    cells: &BTreeMap<Path, Json>,
+) -> Option<Json> {
+    let Some(terms) = formulas.get(path) else {
+        return cells.get(path).cloned();
+    };
+    let text = |term: &Term| {
+        let value = match term {
+            Term::Text(text) => return Some(text.clone()),
+            Term::Cell => cells.get(path)?.clone(),
+            Term::Column(other) => evaluate(other, formulas, cells)?,
+        };
+        match value {
+            Json::Text(text) | Json::Literal(text) => Some(text),
+            other => panic!("{other:?} in a formula"),
+        }
+    };
+    terms
+        .iter()
+        .map(text)
+        .collect::<Option<_>>()
+        .map(Json::Text)
 }

@@ -121,7 +121,7 @@ fn a_log_inside_json_is_cut_as_a_log() {
 }
 
 #[test]
-fn deep_json_and_one_long_line_come_as_pages() {
+fn deep_json_and_one_long_line_keep_both_ends() {
     for text in [
         "[".repeat(100_000) + &"]".repeat(100_000),
         "x".repeat(1 << 20),

@@ -4,10 +4,13 @@ mod decoder;
 mod documents;
 mod entries;
 mod json;
+mod judgement;
 mod properties;
 mod queries;
 mod reading;
 mod replies;
+mod routes;
+mod shapes;
 mod snapshots;
 mod texts;
 
@@ -26,6 +29,11 @@ fn within(text: &str, budget: usize) -> String {
     let shown = trim::trim_text(text, Some(budget), Tokenizer::default()).unwrap();
     assert!(tokens(&shown) <= budget, "over {budget}:\n{shown}");
     shown.into_owned()
+}
+
+fn by_default(text: &str) -> String {
+    let shown = trim::trim_text(text, None, Tokenizer::default());
+    shown.unwrap().into_owned()
 }
 
 #[track_caller]

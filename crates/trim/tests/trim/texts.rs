@@ -1,12 +1,6 @@
 use tool_model::Tokenizer;
 
-use crate::{assert_shows, numbered, within};
-
-fn by_default(text: &str) -> String {
-    trim::trim_text(text, None, Tokenizer::default())
-        .unwrap()
-        .into_owned()
-}
+use crate::{assert_shows, by_default, numbered, within};
 
 fn routine(count: usize) -> String {
     numbered(count, |n| {
@@ -96,7 +90,7 @@ fn tables_keep_the_header_and_whole_unusual_rows() {
 }
 
 #[test]
-fn code_diffs_listings_and_prose_are_never_thinned() {
+fn code_diffs_scripts_and_settings_are_never_thinned() {
     let rust = numbered(250, |n| {
         format!("fn check_{n}() {{\n    fail(\"error {n}\");\n}}")
     });
@@ -107,19 +101,75 @@ fn code_diffs_listings_and_prose_are_never_thinned() {
         "--- a/x\n+++ b/x\n@@ -1 +1,900 @@\n{}",
         numbered(900, |n| format!("+ERROR {n}"))
     );
-    let listing = numbered(900, |n| format!("src/errors/file_{n}.txt"));
-    let prose = numbered(900, |n| {
-        format!("In year {n}, the harvest failed, and the town moved.")
+    let makefile = numbered(60, |n| {
+        format!(
+            "part{n}:\n\t@echo \"[INFO] building {n}\"\n\t$(CC) part{n}.c || (echo \"ERROR: failed\"; exit 1)"
+        )
     });
-    for text in [&rust, &python, &diff, &listing, &prose] {
+    let script = numbered(90, |n| {
+        format!("echo \"[INFO] step {n}\"\nrun {n} || echo \"ERROR in {n}\"")
+    });
+    let yaml = numbered(90, |n| {
+        format!("logger{n}:\n  level: ERROR\n  file: part{n}.log")
+    });
+    for text in [&rust, &python, &diff, &makefile, &script, &yaml] {
         let shown = within(text, 300);
         let (page, marker) = shown.rsplit_once('\n').unwrap();
         assert!(text.starts_with(page) && page.ends_with('\n'), "{shown}");
         assert!(marker.starts_with(&format!("[lines {}-", page.lines().count() + 1)));
     }
-    for source in [rust, python, diff] {
+    for source in [rust, python, diff, makefile, script, yaml] {
         assert_eq!(by_default(&source), source);
     }
+}
+
+#[test]
+fn a_failed_run_never_looks_like_a_passing_one() {
+    let runs: [(fn(usize) -> String, &str); 6] = [
+        (
+            |n| format!("test_{n} (shop.Cart.test_{n}) ... ok"),
+            "AssertionError: 1249 != 1250\n\nFAILED (failures=1)",
+        ),
+        (
+            |n| format!("{n}/900 Test #{n}: cart_{n} .... Passed 0.01 sec"),
+            "The following tests FAILED:\n\t7 - cart_7",
+        ),
+        (
+            |n| format!("  {n}:5  warning  Unexpected console statement  no-console"),
+            "✖ 901 problems (1 error, 900 warnings)",
+        ),
+        (
+            |n| format!("part-{n}.tar: OK"),
+            "sha256sum: WARNING: 1 computed checksum did NOT match",
+        ),
+        (
+            |n| format!(" * [new tag]         v{n} -> v{n}"),
+            " ! [rejected]        main -> main (fetch first)",
+        ),
+        (
+            |n| format!(" src/part{n}.rs | {n} ++--"),
+            " 900 files changed, 31 insertions(+), 7 deletions(-)",
+        ),
+    ];
+    for (line, verdict) in runs {
+        assert_shows(
+            &by_default(&(numbered(900, line) + verdict)),
+            &[verdict, "not shown"],
+        );
+    }
+}
+
+#[test]
+fn the_one_line_that_differs_stays() {
+    let sums = numbered(900, |n| {
+        format!("part-{n}.tar: {}", if n == 400 { "FAILED" } else { "OK" })
+    });
+    assert_shows(&by_default(&sums), &["part-400.tar: FAILED"]);
+    let requests = numbered(900, |n| {
+        let status = if n == 400 { 502 } else { 200 };
+        format!("192.0.2.1 - - [01/May/2026:10:00:00 +0000] \"GET /p/{n} HTTP/1.1\" {status} 512")
+    });
+    assert_shows(&by_default(&requests), &["/p/400 HTTP/1.1\" 502"]);
 }
 
 #[test]

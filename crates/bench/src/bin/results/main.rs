@@ -1,6 +1,7 @@
 //! What trimming saves and what it keeps, beside mcp-compressor and headroom.
 
 mod methods;
+mod sessions;
 mod wire;
 
 use std::io::{Write, stdout};
@@ -11,9 +12,9 @@ use anyhow::{Context, Result};
 use clap::Parser;
 use serde::Deserialize;
 use serde_json::{Value, json};
-use tool_model::{Outcome, Table, Tokenizer, grouped, saved_percent};
+use tool_model::{Table, Tokenizer, grouped, saved_percent};
 
-use methods::Method::{self, Compressor, Headroom, Lossless, Ours};
+use methods::Method::{self, Compressor, First, Headroom, Lossless, Ours};
 use wire::Texts;
 
 const AT_1000: Method = Ours(&["--max-tokens", "1000"]);
@@ -40,11 +41,10 @@ fn main() -> Result<()> {
         |methods: &[Method]| [methods, if args.quick { &[] } else { &[Headroom] }].concat();
     let mut out = stdout();
     writeln!(out, "{}", logs(&with_peers(&[AT_1000, SHRINKFIT]))?)?;
-    writeln!(
-        out,
-        "{}",
-        sessions(&with_peers(&[Ours(&[]), Compressor("--shrinkfit=3500")]))?
-    )?;
+    let others = with_peers(&[First(1_500), First(4_000), Compressor("--shrinkfit=3500")]);
+    for (file, target) in [("axi.jsonl", "60% saved, 95% visible"), ("sessions.jsonl", "35% saved, 97% visible")] {
+        writeln!(out, "{}", sessions::report(file, target, &others)?)?;
+    }
     writeln!(
         out,
         "{}",
@@ -102,7 +102,7 @@ fn logs(methods: &[Method]) -> Result<String> {
     }
     let (count, speed) = (labelled.len(), speed(&logs)?);
     Ok(format!(
-        "{count} failed CI logs (target: 82% of the cause)\n{table}\n{speed}"
+        "{count} failed CI logs (target: 86% of the cause)\n{table}\n{speed}"
     ))
 }
 
@@ -125,74 +125,6 @@ fn speed(logs: &Texts) -> Result<String> {
     let ratio = ours / theirs;
     Ok(format!(
         "{table}Over {ROUNDS} rounds, ours is {ratio:.1} times as fast (target: 10).\n"
-    ))
-}
-
-fn sessions(methods: &[Method]) -> Result<String> {
-    #[derive(Deserialize)]
-    struct Session {
-        steps: Vec<Step>,
-    }
-    #[derive(Deserialize)]
-    struct Step {
-        result: Outcome,
-        used: Vec<String>,
-    }
-    let sessions: Vec<Session> = bench::corpus_lines("sessions/sessions.jsonl")?;
-    let steps: Vec<_> = sessions
-        .into_iter()
-        .flat_map(|session| session.steps)
-        .collect();
-    let results = Texts::new(
-        steps
-            .iter()
-            .map(|step| step.result.text().into_owned())
-            .collect(),
-    )?;
-    let before = tokens(&results.texts).sum();
-    let used = || {
-        steps
-            .iter()
-            .enumerate()
-            .flat_map(|(at, step)| step.used.iter().map(move |value| (at, value)))
-    };
-    let total = used().count();
-
-    let mut table = Table::new([
-        "method",
-        "saved",
-        "used values visible",
-        "others found by read_more",
-    ]);
-    for method in methods {
-        let shown = method.shorten(&results)?;
-        let hidden: Vec<_> = used()
-            .filter(|(at, value)| !shown[*at].contains(*value))
-            .collect();
-        let mut found = String::new();
-        if let Ours(_) = method {
-            let mut proxy = method.proxy(&results)?.context("no proxy")?;
-            let mut count = 0;
-            for (at, value) in &hidden {
-                if let Some(meta) = proxy.get(*at)?.other.get("_meta") {
-                    let search = json!({"id": meta[trim::RESULT_ID], "search": value});
-                    count += usize::from(proxy.call("read_more", search)?.text().contains(*value));
-                }
-            }
-            found = format!("{count} of {}", hidden.len());
-        }
-        let saved = saved_percent(before, tokens(&shown).sum());
-        table.row([
-            method.name(),
-            percent(saved),
-            percent(saved_percent(total, hidden.len())),
-            found,
-        ]);
-    }
-    Ok(format!(
-        "{} recorded results, {} tokens, {total} used values (target: 40% saved, 95% visible)\n{table}",
-        steps.len(),
-        grouped(before)
     ))
 }
 

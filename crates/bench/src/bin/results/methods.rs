@@ -4,7 +4,7 @@ use std::process::Command;
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, ensure};
-use tool_model::Tokenizer;
+use tool_model::{Tokenizer, grouped};
 
 use crate::wire::{Proxy, Texts};
 
@@ -14,6 +14,8 @@ pub(crate) enum Method {
     Ours(&'static [&'static str]),
     /// `mcp-whittle trim --lossless`.
     Lossless,
+    /// A plain cut after this many tokens.
+    First(usize),
     /// mcp-compressor with this flag.
     Compressor(&'static str),
     Headroom,
@@ -24,6 +26,7 @@ impl Method {
         match self {
             Self::Ours(flags) => format!("mcp-whittle {}", flags.join(" ")),
             Self::Lossless => "mcp-whittle --lossless".into(),
+            Self::First(tokens) => format!("the first {} tokens", grouped(tokens)),
             Self::Compressor(flag) => format!("mcp-compressor {flag}"),
             Self::Headroom => "headroom".into(),
         }
@@ -40,7 +43,7 @@ impl Method {
                 command = bench::peer("mcp-compressor")?;
                 command.arg(flag);
             }
-            Self::Lossless | Self::Headroom => return Ok(None),
+            Self::Lossless | Self::First(_) | Self::Headroom => return Ok(None),
         }
         Proxy::start(command, texts).map(Some)
     }
@@ -73,6 +76,9 @@ impl Method {
             let lossless = |text: &String| trim::lossless(text, Tokenizer::default()).into_owned();
             return Ok(texts.texts.iter().map(lossless).collect());
         }
+        if let Self::First(tokens) = self {
+            return Ok(texts.texts.iter().map(|text| first(text, tokens).into()).collect());
+        }
         let script = include_str!("run_headroom.py");
         let mut python = bench::peer("python")?;
         python.args(["-c", script]).arg(texts.file());
@@ -86,4 +92,11 @@ impl Method {
         );
         Ok(serde_json::from_slice(&output.stdout)?)
     }
+}
+
+/// The longest start of `text` that has at most this many tokens.
+fn first(text: &str, tokens: usize) -> &str {
+    let ends: Vec<_> = (0..=text.len()).filter(|&at| text.is_char_boundary(at)).collect();
+    let fitting = ends.partition_point(|&end| Tokenizer::default().count(&text[..end]) <= tokens);
+    &text[..ends[fitting - 1]]
 }

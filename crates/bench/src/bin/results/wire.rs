@@ -92,8 +92,8 @@ impl Proxy {
             .arg(std::env::current_exe()?)
             .arg("--serve")
             .arg(texts.file());
-        // mcp-compressor keeps originals in files.
-        command.current_dir(folder).env("TMPDIR", folder);
+        // Both proxies keep originals in files.
+        command.current_dir(folder).env("TMPDIR", folder).env("WHITTLE_CACHE", folder);
         let mut child = command
             .stdin(Stdio::piped())
             .stdout(Stdio::piped())

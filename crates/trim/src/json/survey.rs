@@ -1,0 +1,235 @@
+//! The fields of a list's rows: what each is worth, and in which order they go.
+
+use std::collections::HashMap;
+
+use super::columns::LONGEST_NAME;
+use super::fields::{Context, Worth, is_essential, is_handle, is_title, plain};
+use super::tree::{Member, Node};
+use super::write;
+use crate::budget::estimate;
+use crate::focus::Focus;
+use crate::marker::hidden_fields;
+use crate::unusual::column_id;
+
+/// Only this many values of a list are read. A field that is first met later stays.
+const MOST_READ: usize = 20_000;
+
+/// What is counted of a value is what would be shown of it, which is about this many bytes.
+const SHOWN_BYTES: usize = 200;
+
+struct Field<'a> {
+    /// The dotted path from the row.
+    name: String,
+    key: String,
+    /// How many records lie between it and the row.
+    depth: usize,
+    /// Whether it would be a column of a table, and not the heading of others or inside a cell.
+    is_column: bool,
+    /// How many of its cells have each worth.
+    votes: [usize; 4],
+    tokens: usize,
+    /// Its value, as long as every row has the same.
+    constant: Option<&'a Node<'a>>,
+    is_prose: bool,
+    /// It stays whatever it is worth.
+    wanted: bool,
+    /// Its place in the queue of the columns that may go, from 1. It is 0 for all others.
+    rank: usize,
+}
+
+impl Field<'_> {
+    fn worth(&self) -> Worth {
+        let all = [
+            Worth::Plumbing,
+            Worth::Detail,
+            Worth::Ordinary,
+            Worth::Vital,
+        ];
+        let most_votes = all.into_iter().max_by_key(|&it| self.votes[it as usize]);
+        most_votes.unwrap_or(Worth::Ordinary)
+    }
+}
+
+/// A field goes from all rows or from none, so that an empty cell always means "absent".
+#[derive(Default)]
+pub(super) struct Survey<'a> {
+    fields: Vec<Field<'a>>,
+    by_id: HashMap<u64, usize>,
+    read: usize,
+    /// Whether the rows have a title, and so are known by more than their long text.
+    pub(super) has_titles: bool,
+}
+
+impl<'a> Survey<'a> {
+    /// `telling` are the columns in which some row stands out.
+    pub(super) fn of(
+        rows: &'a [Node<'a>],
+        context: Context<'a>,
+        focus: &Focus,
+        telling: impl Iterator<Item = u64>,
+    ) -> Self {
+        let mut survey = Self::default();
+        for row in rows.iter().take(MOST_READ) {
+            survey.add(row.members(), context, None, true);
+        }
+        for at in telling.filter_map(|id| survey.by_id.get(&id)) {
+            survey.fields[*at].wanted |= survey.fields[*at].worth() >= Worth::Ordinary;
+        }
+        for field in &mut survey.fields {
+            // A part of a name, such as `url` or `id`, is too little to go by.
+            let parts = field.name.split(['.', '_']).filter(|part| part.len() > 2);
+            let mentioned = parts.map(|part| focus.mentions(part) > 0);
+            field.wanted |= mentioned.reduce(|all, this| all && this) == Some(true);
+        }
+        survey.rank(rows.len());
+        survey
+    }
+
+    /// `parent` is the id of the field that holds these members, unless they are a row's own.
+    fn add(
+        &mut self,
+        members: &'a [Member<'a>],
+        outer: Context<'a>,
+        parent: Option<u64>,
+        in_table: bool,
+    ) {
+        if self.read >= MOST_READ {
+            return;
+        }
+        let context = outer.inside(members, parent.is_some());
+        for (key, value) in members.iter().take(MOST_READ) {
+            self.read += 1;
+            let id = column_id(parent.unwrap_or(0), key);
+            let at = *self.by_id.entry(id).or_insert(self.fields.len());
+            if at == self.fields.len() {
+                let above = parent.map(|parent| &self.fields[self.by_id[&parent]]);
+                let own = write::key(&key[..key.floor_char_boundary(LONGEST_NAME)]);
+                self.fields.push(Field {
+                    name: above.map_or(own.to_string(), |above| format!("{}.{own}", above.name)),
+                    key: plain(key),
+                    depth: above.map_or(0, |above| above.depth + 1),
+                    is_column: in_table,
+                    votes: [0; 4],
+                    tokens: 0,
+                    constant: Some(value),
+                    is_prose: false,
+                    wanted: false,
+                    rank: 0,
+                });
+            }
+            let field = &mut self.fields[at];
+            field.votes[context.worth(key, value) as usize] += 1;
+            field.constant = field.constant.filter(|&first| first == value);
+            if !value.members().is_empty() {
+                field.is_column = false;
+                self.add(value.members(), context, Some(id), in_table);
+                continue;
+            }
+            field.is_prose |= value
+                .text()
+                .is_some_and(|text| text.split(' ').nth(3).is_some());
+            field.tokens += tokens(value);
+            for item in value.items().iter().take(4) {
+                self.add(item.members(), context, Some(id), false);
+            }
+        }
+    }
+
+    /// Queues the columns that a row can be known without, cheapest first.
+    fn rank(&mut self, rows: usize) {
+        let top = |is: fn(&str) -> bool| self.fields.iter().any(|it| it.depth == 0 && is(&it.key));
+        let has_number = top(|key| key == "number");
+        self.has_titles = top(is_title);
+        let first_prose = self
+            .fields
+            .iter()
+            .position(|it| it.is_column && it.is_prose);
+        let mut queue = Vec::new();
+        for (at, field) in self.fields.iter().enumerate() {
+            let stays = match field.depth {
+                0 if field.key == "id" => !has_number,
+                0 => is_essential(&field.key),
+                1 => is_handle(&field.key) || field.key == "name",
+                _ => false,
+            };
+            let stands_for_a_title = !self.has_titles && (at == 0 || Some(at) == first_prose);
+            let is_said_once = rows > 1 && field.constant.is_some_and(|value| tokens(value) < 12);
+            let may_go = field.is_column && field.worth() == Worth::Ordinary && !field.wanted;
+            if may_go && !stays && !stands_for_a_title && !is_said_once {
+                queue.push((field.tokens << field.depth.min(2), at));
+            }
+        }
+        queue.sort_unstable();
+        for (rank, (_, at)) in (1..).zip(queue) {
+            self.fields[at].rank = rank;
+        }
+    }
+
+    /// Whether a field stays, if those worth less than `below` go and only `width` of the queue stay.
+    pub(super) fn keeps(&self, id: u64, below: Worth, width: usize) -> bool {
+        let field = self.by_id.get(&id).map(|&at| &self.fields[at]);
+        field.is_none_or(|it| it.wanted || it.worth() >= below && it.rank <= width)
+    }
+
+    pub(super) fn name(&self, id: u64) -> Option<String> {
+        Some(self.fields[*self.by_id.get(&id)?].name.clone())
+    }
+
+    /// The name and the worth of each of these fields, in the order of the rows' own.
+    pub(super) fn describe(&self, ids: impl Iterator<Item = u64>) -> Vec<(String, Worth)> {
+        let mut places: Vec<_> = ids.filter_map(|id| self.by_id.get(&id)).collect();
+        places.sort_unstable();
+        let fields = places.into_iter().map(|&at| &self.fields[at]);
+        fields.map(|it| (it.name.clone(), it.worth())).collect()
+    }
+}
+
+/// The marker for `count` fields that are left out, of which these are known. Ordinary ones are named first, in at most `room`
+/// names, and what is left out of a reference is counted under its name.
+pub(super) fn marker(
+    mut fields: Vec<(String, Worth)>,
+    count: usize,
+    of_items: bool,
+    room: usize,
+) -> Option<String> {
+    /// Plumbing is named only while the marker has fewer names than this.
+    const FEW: usize = 8;
+    fields.sort_by_key(|(_, worth)| *worth < Worth::Ordinary);
+    let mut groups = Vec::<(&str, &str, usize)>::new();
+    for (name, worth) in &fields {
+        let is_ordinary = *worth >= Worth::Ordinary;
+        let owner = (name.split_once('.')).filter(|_| !is_ordinary && !name.starts_with('"'));
+        let owner = owner.map_or(&**name, |(owner, _)| owner);
+        if let Some(group) = groups.iter_mut().find(|group| group.0 == owner) {
+            group.2 += 1;
+        } else if groups.len() < if is_ordinary { room } else { room.min(FEW) } {
+            groups.push((owner, name, 1));
+        }
+    }
+    let unnamed = count - groups.iter().map(|group| group.2).sum::<usize>();
+    let names = groups.iter().map(|&(owner, name, count)| match count {
+        1 => name.to_owned(),
+        _ => format!("{count} in {owner}"),
+    });
+    let names: Vec<_> = names.collect();
+    (count > 0).then(|| hidden_fields(count, of_items, &names, unnamed))
+}
+
+/// About what a cell costs once it is cut short.
+fn tokens(value: &Node<'_>) -> usize {
+    match value.opened() {
+        Node::Literal(text) | Node::Text(text) => {
+            1 + estimate(&text[..text.floor_char_boundary(SHOWN_BYTES)])
+        }
+        other => {
+            let members = other.members().iter().take(8).map(|(_, value)| value);
+            2 + other
+                .items()
+                .iter()
+                .take(3)
+                .chain(members)
+                .map(tokens)
+                .sum::<usize>()
+        }
+    }
+}

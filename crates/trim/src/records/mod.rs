@@ -1,0 +1,37 @@
+//! Records in plain text, which are turned into the same tree as JSON and then cut like it.
+
+mod fields;
+mod yaml;
+
+use crate::json::{self, Document};
+use crate::text::{Job, Shortened, TEXT_TOKENS};
+
+/// The fewest records that show a pattern.
+const FEWEST: usize = 5;
+
+/// The records start within this many lines.
+const MOST_BEFORE: usize = 16;
+
+/// The chance of a read-back when records are shown in another notation. YAML may be a file to
+/// edit, which has to be quoted exactly.
+const FIELDS_RISK: f64 = 0.1;
+const YAML_RISK: f64 = 0.35;
+
+/// The records of a YAML list, or of a text made of `Key: value` lines.
+pub(crate) fn read(text: &str) -> Option<Document<'_>> {
+    yaml::read(text).or_else(|| fields::read(text))
+}
+
+/// Returns `None` if `text` is not made of records, or if even the harshest cut is over the limit.
+pub(crate) fn shorten(text: &str, job: &Job<'_>) -> Option<Shortened> {
+    (!job.budget(TEXT_TOKENS).holds(text)).then_some(())?;
+    let (document, risk) = match yaml::read(text) {
+        Some(document) => (document, YAML_RISK),
+        None => (fields::read(text)?, FIELDS_RISK),
+    };
+    Some(job.or_whole(text, json::shorten(document, text, job)?, risk))
+}
+
+fn indent(line: &str) -> usize {
+    line.len() - line.trim_start_matches([' ', '\t']).len()
+}

@@ -1,0 +1,199 @@
+//! Rows in the shapes that real servers send them in.
+
+use serde_json::{Value, json};
+
+use crate::{assert_shows, by_default, numbered, within};
+
+fn state(row: usize) -> &'static str {
+    if row == 211 { "overdrawn" } else { "settled" }
+}
+
+/// 300 rows in each shape, of which only row 211 is `overdrawn`.
+pub(crate) fn tables() -> Vec<String> {
+    let rows = |line: &dyn Fn(usize, &str) -> String| numbered(300, |n| line(n, state(n)));
+    let barred = |bar: &str| {
+        rows(&|n, state| format!("{bar} {n:>3} {bar} boat-{n:<3} {bar} {state:<9} {bar}"))
+    };
+    let (header, border) = (
+        "|  id | boat     | state     |",
+        "+-----+----------+-----------+",
+    );
+    let csv = rows(&|n, state| format!("{n},boat-{n},{state}"));
+    let psql = rows(&|n, state| format!(" {n:>3} | boat-{n:<3} | {state}"));
+    vec![
+        format!("id,boat,state\n{csv}"),
+        format!("\u{feff}id,boat,state\n{csv}").replace('\n', "\r\n"),
+        format!("id,boat,state\n{csv}").replace('\n', "\r"),
+        format!("id,boat,state\n{csv}").replace(',', ", "),
+        format!("id,boat,state\n{csv}").replacen("settled\n", "settled\n\n  \n", 2),
+        format!("  id | boat     | state\n-----+----------+------\n{psql}(all rows)\n"),
+        format!("  id | boat     | state\n-----+----------+------\n{}", psql.replace("boat-2  ", "boat|2  ")),
+        format!("  id │ boat     │ state\n─────┼──────────┼──────\n{}", psql.replace('|', "│")),
+        format!("{border}\n{header}\n{border}\n{}{border}\nQuery took 0.01 sec\n", barred("|")),
+        format!("{header}\n|-----+----------+-----------|\n{}", barred("|")),
+        format!("BOAT ID    STATE       SINCE\n{}", rows(&|n, state| format!("boat-{n:<6}{state:<12}{n} days ago"))),
+        format!("boats:\n{}", rows(&|n, state| format!("- boat: boat-{n}\n  account:\n    state: {state}"))),
+        format!("Boats:\n{}", rows(&|n, state| format!("Boat: boat-{n}\nState: {state}\nFee: {n}\n"))),
+        rows(&|n, state| format!("{n}. boat-{n}\n   State: {state}\n   Fee: {n}")),
+        format!("[{}]", rows(&|n, state| format!("{{'boat': 'boat-{n}', 'state': '{state}', 'fee': Decimal('{n}.50'), 'sold': None}},")).trim_end().trim_end_matches(',')),
+        format!("[{}(0,)]", rows(&|n, state| format!("({n}, 'boat-{n}', '{state}'),"))).replace(",\n(0,)", ""),
+        json!({"columns": ["id", "boat", "state"], "rows": (1..=300).map(|n| json!([n, format!("boat-{n}"), state(n)])).collect::<Value>()}).to_string(),
+    ]
+}
+
+#[test]
+fn every_shape_keeps_its_rare_row_and_counts_its_rows() {
+    for text in tables() {
+        let shown = within(&text, 400);
+        let row = shown.lines().find(|line| line.contains("boat-211"));
+        assert!(row.is_some_and(|row| row.contains("overdrawn")), "{shown}");
+        assert_shows(&shown, &["of 300 "]);
+    }
+}
+
+#[test]
+fn a_cut_table_counts_the_values_that_it_hides() {
+    let shown = within(&tables()[0], 400);
+    assert_shows(
+        &shown,
+        &["[state of all 300: settled (299), overdrawn (1)]"],
+    );
+}
+
+#[test]
+fn a_row_stands_under_its_own_table() {
+    let sheet = |name: &str, count: usize, line: &dyn Fn(usize) -> String, header: &str| {
+        format!("Sheet: {name}\n{header}\n{}", numbered(count, line))
+    };
+    let fee = |n| if n == 90 { 9400 } else { n % 20 };
+    let tabs = |name, count| {
+        sheet(
+            name,
+            count,
+            &|n| format!("{name}-{n}\t{}", if name == "Paid" { 7 } else { fee(n) }),
+            "boat\tamount",
+        )
+    };
+    let bars = |name, count| {
+        sheet(
+            name,
+            count,
+            &|n| {
+                format!(
+                    "| {name}-{n} | {} |",
+                    if name == "Paid" { 7 } else { fee(n) }
+                )
+            },
+            "\n| boat | amount |\n|---|---|",
+        )
+    };
+    for text in [
+        tabs("Paid", 320) + &tabs("Refunded", 120),
+        bars("Paid", 320) + "\n" + &bars("Refunded", 120),
+    ] {
+        let shown = within(&text, 400);
+        let (_, second) = shown.split_once("Sheet: Refunded").expect(&shown);
+        assert_shows(
+            second,
+            &[
+                "amount",
+                "Refunded-90",
+                "9400",
+                " of 320 and ",
+                " of 120 rows",
+            ],
+        );
+    }
+}
+
+#[test]
+fn every_commit_is_shown_before_any_body() {
+    let body = "The cart forgot its coupon when a guest signed in. ".repeat(6);
+    let server = numbered(40, |n| {
+        format!("Commit: {n:07}f\nAuthor: dev-{n}\nMessage: Mend part {n}\n\n{body}\n")
+    });
+    let git = numbered(40, |n| {
+        format!(
+            "commit {n:07}f\nAuthor: dev-{n}\nDate:   May {n}\n\n    Mend part {n}\n\n    {body}\n"
+        )
+    });
+    for text in [format!("Commit history:\n{server}"), git] {
+        let shown = by_default(&text);
+        for n in 1..=40 {
+            assert_shows(
+                &shown,
+                &[&format!("{n:07}f|dev-{n}|"), &format!("Mend part {n}")],
+            );
+        }
+        assert!(shown.len() < text.len() * 2 / 3, "{shown}");
+    }
+}
+
+#[test]
+fn a_wide_table_loses_columns_before_rows_and_names_them() {
+    let names: Vec<_> = (1..=20).map(|column| format!("reading{column}")).collect();
+    let cells = |n: usize| {
+        (1..=20)
+            .map(|column| (n * column * 7919).to_string())
+            .collect::<Vec<_>>()
+    };
+    let rows = numbered(25, |n| format!("host-{n},{}", cells(n).join(",")));
+    let shown = within(&format!("name,{}\n{rows}", names.join(",")), 800);
+    assert_shows(
+        &shown,
+        &["[25 rows", "host-25|", "of these items not shown: "],
+    );
+    assert_shows(
+        &shown,
+        &names.iter().map(|name| &**name).collect::<Vec<_>>(),
+    );
+}
+
+#[test]
+fn cells_that_come_one_by_one_are_put_into_rows() {
+    let cell = |at: usize| {
+        let (row, column) = (at / 3 + 1, at % 3);
+        let value = [json!(format!("item {row}")), json!(row * 3), json!(true)][column].clone();
+        let address = format!("{}{row}", ["A", "B", "C"][column]);
+        json!({"address": address, "value": value, "row": row, "column": column + 1, "locked": false})
+    };
+    let shown = by_default(
+        &json!({"sheet": "Stock", "cells": (0..120).map(cell).collect::<Value>()}).to_string(),
+    );
+    assert_shows(
+        &shown,
+        &[
+            "row|A|B\n1|item 1|3\n",
+            "40|item 40|120\n",
+            "{C=true}",
+            "120 cells",
+            "locked=false",
+        ],
+    );
+}
+
+#[test]
+fn one_bad_string_or_line_does_not_hide_the_rest() {
+    let row = |n| json!({"job": format!("sync-{n}"), "state": state(n)}).to_string();
+    let rows: Vec<_> = (1..=300).map(row).collect();
+    let half_an_emoji = format!(r#"{{"items": [{}], "next_cursor": "c2"}}"#, rows.join(","))
+        .replace("sync-2\"", "sync-2 \\ud83d\"");
+    assert_shows(
+        &within(&half_an_emoji, 300),
+        &[
+            "of 300 rows",
+            "\"sync-2 \\ud83d\"",
+            "sync-211",
+            "next_cursor=c2",
+        ],
+    );
+    for (at, odd) in [(1, "retrying"), (140, "{\"job\": \"syn"), (298, "retrying")] {
+        let mut lines = rows.clone();
+        lines.insert(at, odd.into());
+        let note = format!("[not JSON, after item {at}] {}", json!(odd));
+        assert_shows(
+            &within(&lines.join("\n"), 300),
+            &["of 300 rows", "sync-211", &note],
+        );
+    }
+}
