@@ -8,7 +8,7 @@ use std::sync::{Arc, Mutex, PoisonError};
 use originals::{Original, Originals};
 use serde::de::IgnoredAny;
 use serde_json::{Value, json};
-use tool_model::{Block, Caller, Cut, Outcome, Patterns, Tokenizer, Tool};
+use tool_model::{Block, Caller, ClientProfile, Outcome, Patterns, Tokenizer, Tool};
 
 use crate::budget::is_smaller;
 use crate::focus::Focus;
@@ -53,7 +53,7 @@ pub(crate) struct Engine {
     pub(crate) tokenizer: Tokenizer,
     pub(crate) rules: BTreeMap<String, Rule>,
     pub(crate) functions: Functions,
-    pub(crate) client_cut: Option<Cut>,
+    pub(crate) client: ClientProfile,
     /// What `read_more` is called in the latest list of tools.
     reader: Arc<Mutex<String>>,
 }
@@ -68,7 +68,7 @@ impl Engine {
                 score_line: settings.score_line,
                 ..Functions::default()
             },
-            client_cut: None,
+            client: ClientProfile::default(),
             reader: Arc::new(Mutex::new(read_more::NAME.into())),
         }
     }
@@ -158,6 +158,14 @@ impl Work<'_> {
             [only] => only.into(),
             _ => texts.join("\n").into(),
         };
+        // A script may parse the result before the model sees it.
+        let is_data = || {
+            serde_json::from_str::<IgnoredAny>(&text).is_ok()
+                || structured.is_some_and(|value| !repeats(value, &text))
+        };
+        if self.engine.client.runs_scripts && is_data() {
+            return None;
+        }
         let new_text = self.text(&text, self.job.ceiling);
 
         let new_structured = structured.and_then(|value| {
@@ -210,7 +218,7 @@ impl Work<'_> {
             ceiling,
             ..self.job.clone()
         };
-        let cut = self.engine.client_cut.filter(|cut| text.len() > cut.over);
+        let cut = self.engine.client.cut.filter(|cut| text.len() > cut.over);
         let most_bytes = cut.map_or(usize::MAX, |cut| cut.head + cut.tail);
         loop {
             let Some(shortened) = crate::shorten(text, &job) else {

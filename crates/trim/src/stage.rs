@@ -66,10 +66,11 @@ impl Trim {
         self
     }
 
-    /// Never gives more of a result than this client would show by itself.
+    /// Never gives more of a result than this client would show by itself. If the client gives
+    /// results to scripts, JSON stays whole.
     #[must_use]
     pub fn for_client(mut self, client: &ClientProfile) -> Self {
-        Arc::make_mut(&mut self.engine).client_cut = client.cut;
+        Arc::make_mut(&mut self.engine).client = *client;
         self
     }
 

@@ -82,8 +82,8 @@ pub(super) struct Step {
     pub(super) risk: f64,
 }
 
-/// The chance of a read-back when text is cut that has no title to stand for it.
-pub(super) const UNTITLED_RISK: f64 = 0.25;
+/// What is added to that chance when text is cut that has no title to stand for it.
+pub(super) const UNTITLED_RISK: f64 = 0.15;
 
 /// The steps in their order, for a result that is to have about `aim` tokens.
 pub(super) fn steps(aim: usize) -> [Step; 11] {

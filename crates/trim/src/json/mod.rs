@@ -75,13 +75,13 @@ pub(crate) fn shorten(mut document: Document<'_>, text: &str, job: &Job<'_>) -> 
         let Some(mut draft) = drafts.cut(barest, most.saturating_add(most / 4), aim.tokens) else {
             continue;
         };
-        let mut risk = step.risk.max(if drafts.pruner.cut_untitled {
-            UNTITLED_RISK
+        let mut risk = if barest.items < main_rows {
+            rows_risk.max(step.risk)
         } else {
-            0.0
-        });
-        if barest.items < main_rows {
-            risk = risk.max(rows_risk);
+            step.risk
+        };
+        if drafts.pruner.cut_untitled {
+            risk += UNTITLED_RISK;
         }
         if step.range.start() < step.range.end() && estimate(&draft) <= aim.tokens + aim.tokens / 4
         {

@@ -17,6 +17,9 @@ const MOST_READ: usize = 20_000;
 /// What is counted of a value is what would be shown of it, which is about this many bytes.
 const SHOWN_BYTES: usize = 200;
 
+/// Sentences of at most this many tokens serve as titles, whatever their field is called.
+const TITLE_TOKENS: usize = 20;
+
 struct Field<'a> {
     /// The dotted path from the row.
     name: String,
@@ -139,7 +142,11 @@ impl<'a> Survey<'a> {
     fn rank(&mut self, rows: usize) {
         let top = |is: fn(&str) -> bool| self.fields.iter().any(|it| it.depth == 0 && is(&it.key));
         let has_number = top(|key| key == "number");
-        self.has_titles = top(is_title);
+        let is_a_line = |it: &Field<'_>| {
+            it.is_prose && it.tokens <= TITLE_TOKENS * it.votes.iter().sum::<usize>()
+        };
+        let is_named = top(is_title);
+        self.has_titles = is_named || self.fields.iter().any(|it| it.depth == 0 && is_a_line(it));
         let first_prose = self
             .fields
             .iter()
@@ -152,7 +159,7 @@ impl<'a> Survey<'a> {
                 1 => is_handle(&field.key) || field.key == "name",
                 _ => false,
             };
-            let stands_for_a_title = !self.has_titles && (at == 0 || Some(at) == first_prose);
+            let stands_for_a_title = !is_named && (at == 0 || Some(at) == first_prose);
             let is_said_once = rows > 1 && field.constant.is_some_and(|value| tokens(value) < 12);
             let may_go = field.is_column && field.worth() == Worth::Ordinary && !field.wanted;
             if may_go && !stays && !stands_for_a_title && !is_said_once {

@@ -18,7 +18,7 @@ const BACKWARD: f32 = 0.75;
 const END: (f32, f32) = (3.0, 0.8);
 
 /// How many times as much a line is worth if the last call's log did not have it.
-const NEW: f32 = 8.0;
+const NEW: f32 = 100.0;
 
 /// The indices of the `most` lines that are best worth their tokens, best first. Lines are new
 /// from the number `new_from`.

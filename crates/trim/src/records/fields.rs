@@ -113,6 +113,10 @@ fn depth(line: &str) -> usize {
 /// Lines with no key go on with the field above them. After a blank line, they are the `text`.
 fn record<'a>(lines: &[&'a str], is_common: &dyn Fn(&str) -> bool) -> Option<Node<'a>> {
     let lines = &lines[..=lines.iter().rposition(|line| !is_gap(line))?];
+    // A key that only opens a block is YAML, which is more likely a file of settings.
+    field(lines[0])
+        .is_none_or(|(_, value)| !value.is_empty())
+        .then_some(())?;
     let mut fields = Vec::<(&str, Cow<'a, str>)>::new();
     let (mut in_body, mut blanks, mut key_depth) = (false, 0, 0);
     for line in lines {

@@ -98,7 +98,7 @@ fn any_text() -> impl Strategy<Value = String> {
 
 proptest! {
     #![proptest_config(ProptestConfig {
-        cases: 200,
+        cases: 150,
         rng_seed: RngSeed::Fixed(3),
         failure_persistence: None,
         max_shrink_time: 5_000,

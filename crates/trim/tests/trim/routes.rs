@@ -92,6 +92,15 @@ fn a_result_is_no_longer_than_the_client_would_show() {
 }
 
 #[test]
+fn a_script_gets_json_whole_and_text_trimmed() {
+    let mut client = ClientProfile::default();
+    client.runs_scripts = true;
+    let data = Outcome::success(issues(60).to_string());
+    assert_eq!(get(&stage("", data.clone()).for_client(&client)), data);
+    assert_ne!(get(&stage("", notes()).for_client(&client)), notes());
+}
+
+#[test]
 fn a_widget_keeps_its_data_and_a_plan_the_output_schema() {
     let data = json!({"issues": issues(60)});
     let mut outcome = Outcome::success(data.to_string());
