@@ -52,11 +52,13 @@ mod plain;
 mod project;
 mod read_more;
 mod records;
+#[cfg_attr(not(feature = "sql"), allow(dead_code))]
 mod rows;
 mod rule;
 mod search;
 mod settings;
 mod snapshot;
+mod source;
 mod stage;
 mod table;
 mod text;
@@ -95,15 +97,16 @@ fn shorten(text: &str, job: &Job<'_>) -> Option<Shortened> {
 /// The same for text that is not JSON. A module gives `None` for a text that is not its kind.
 fn by_kind(text: &str, job: &Job<'_>) -> Option<Shortened> {
     if job.source_file {
-        return page::source(text, job);
+        return source::shorten(text, job);
     }
     let kind = Kind::of(text);
     snapshot::shorten(text, job)
+        .or_else(|| document::is_html(text).then(|| document::shorten(text, job))?)
         .or_else(|| table::shorten(&Tables::read(text)?, text, job))
         .or_else(|| records::shorten(text, job))
         .or_else(|| match kind {
             Kind::Log => log::shorten(text, job),
-            Kind::Source => document::shorten(text, job).or_else(|| page::source(text, job)),
+            Kind::Source => document::shorten(text, job).or_else(|| source::shorten(text, job)),
             Kind::Other => document::shorten(text, job),
         })
         .or_else(|| plain::shorten(text, job))

@@ -5,7 +5,6 @@ use std::ops::Range;
 
 use crate::budget::{Budget, start_within};
 use crate::marker::{Handle, span};
-use crate::text::{CONTENT_RISK, Job, SOURCE_TOKENS, Shortened};
 
 /// A place in a text. Both parts count from 1, and the column counts characters.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -134,16 +133,6 @@ pub(crate) fn page(text: &str, lines: Lines, budget: Budget, handle: &Handle) ->
         };
         Some(format!("{shown}\n{}", marker(lines.from.after(shown))))
     })
-}
-
-/// Source code or a diff, which has to be quoted exactly: whole, or else its first page.
-pub(crate) fn source(text: &str, job: &Job<'_>) -> Option<Shortened> {
-    let budget = job.budget(SOURCE_TOKENS);
-    if budget.holds(text) {
-        return Some(Shortened::Whole);
-    }
-    let first_page = Shortened::Omitted(page(text, Lines::ALL, budget, &job.handle)?);
-    Some(job.or_whole(text, first_page, CONTENT_RISK))
 }
 
 /// Starts `text` at a whole line, or else a whole word, unless that loses most of it.

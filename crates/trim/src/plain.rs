@@ -8,7 +8,8 @@ use std::ops::Range;
 
 use crate::budget::{Budget, end_within, estimate, start_within};
 use crate::marker::{Excerpt, guarded, span};
-use crate::page::{Lines, Position, at_a_break, from_a_break, page};
+use crate::page::{Position, at_a_break, from_a_break};
+use crate::source::first_page;
 use crate::text::{Job, Shortened, TEXT_TOKENS};
 use crate::unusual::Unusual;
 
@@ -24,8 +25,7 @@ pub(crate) fn shorten(text: &str, job: &Job<'_>) -> Option<Shortened> {
     if budget.holds(text) {
         return Some(Shortened::Whole);
     }
-    let shorter =
-        both_ends(text, budget, job).or_else(|| page(text, Lines::ALL, budget, &job.handle))?;
+    let shorter = both_ends(text, budget, job).or_else(|| first_page(text, budget, job))?;
     Some(job.or_whole(text, Shortened::Omitted(shorter), RISK))
 }
 

@@ -227,21 +227,20 @@ impl Unusual {
         }
     }
 
-    fn strongest(&self) -> impl Iterator<Item = &(usize, Standout)> {
-        let found = self.found.iter();
-        found
-            .filter(|(_, it)| it.reason > Reason::RareField)
-            .take(3)
-    }
-
     /// Whether it is one of the few rows that stand out most.
     pub(crate) fn stands_out(&self, row: usize) -> bool {
-        self.strongest().any(|&(found, _)| found == row)
+        let found = self
+            .found
+            .iter()
+            .filter(|(_, it)| it.reason > Reason::RareField);
+        found.take(3).any(|&(found, _)| found == row)
     }
 
-    /// The columns in which those rows stand out.
+    /// The columns in which the most unusual rows stand out.
     pub(crate) fn columns(&self) -> impl Iterator<Item = u64> {
-        self.strongest().map(|(_, it)| it.column)
+        let found = self.found.iter().map(|(_, it)| it);
+        let found = found.filter(|it| it.reason > Reason::RareField && it.column != 0);
+        found.take(3).map(|it| it.column)
     }
 
     /// A marker that counts the values of such a column over all rows, so that the rows which

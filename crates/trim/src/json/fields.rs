@@ -126,7 +126,7 @@ pub(super) fn is_vital(plain_key: &str, value: &Node<'_>) -> bool {
 pub(super) fn is_title(plain_key: &str) -> bool {
     matches!(
         plain_key,
-        "title" | "name" | "subject" | "summary" | "headline" | "heading"
+        "title" | "name" | "subject" | "summary" | "headline"
     )
 }
 

@@ -113,9 +113,10 @@ impl<'a> Pruner<'a> {
             Node::List(items, notes) if place.lists == 0 => self.rows(items, notes, cut, place),
             Node::List(items, notes) => {
                 let most = cut.items_at(place.lists, place.favoured);
-                // A marker would cost more than a pair of numbers.
-                let is_pair = items.len() <= 2 && !items.iter().any(is_container);
-                let most = if is_pair { 2 } else { most };
+                // A marker would cost as much as the last two words or numbers.
+                let is_near =
+                    items.len() <= most.saturating_add(2) && !items.iter().any(is_container);
+                let most = if is_near { items.len() } else { most };
                 Some(Node::List(
                     self.items(items, most, cut, place)?,
                     notes.clone(),

@@ -20,6 +20,9 @@ const SHOWN_BYTES: usize = 200;
 /// Sentences of at most this many tokens serve as titles, whatever their field is called.
 const TITLE_TOKENS: usize = 20;
 
+/// A row of at most this many columns has none to spare.
+const NARROW: usize = 3;
+
 struct Field<'a> {
     /// The dotted path from the row.
     name: String,
@@ -151,6 +154,9 @@ impl<'a> Survey<'a> {
             .fields
             .iter()
             .position(|it| it.is_column && it.is_prose);
+        if self.fields.iter().filter(|it| it.is_column).count() <= NARROW {
+            return;
+        }
         let mut queue = Vec::new();
         for (at, field) in self.fields.iter().enumerate() {
             let stays = match field.depth {

@@ -6,6 +6,7 @@ use std::collections::HashMap;
 
 use super::{FEWEST, MOST_BEFORE, indent};
 use crate::json::{Document, Member, Node};
+use crate::log;
 
 /// The key that marks a record has to occur three times within this many bytes.
 const SAMPLE: usize = 16_000;
@@ -27,14 +28,7 @@ pub(super) fn read(text: &str) -> Option<Document<'_>> {
     // What stands above the first record alone is the title of them all.
     let above = anchors[1] - starts[0];
     starts.insert(0, anchors[0] - above.min(lines_above(&lines[..anchors[0]])));
-    // What follows the last one may be a total or a verdict.
-    let last = *anchors.last()?;
-    let is_apart =
-        |&at: &usize| is_gap(lines[at - 1]) && !is_gap(lines[at]) && indent(lines[at]) == 0;
-    let end = (last + 1..lines.len())
-        .find(is_apart)
-        .unwrap_or(lines.len());
-    (lines.len() - end <= 2 * MOST_BEFORE).then_some(())?;
+    let end = end(&lines, &starts)?;
 
     // A body may have a colon in any line, so a rare key counts only above the first blank line.
     let mut counts = HashMap::<&str, usize>::new();
@@ -95,6 +89,24 @@ fn start(lines: &[&str], least: usize, anchor: usize) -> Option<usize> {
     }
 }
 
+/// Where the last record ends. What follows a gap in it may be a total or a verdict, which has to
+/// stay. It is the record's own body only if other records have one.
+fn end(lines: &[&str], starts: &[usize]) -> Option<usize> {
+    let is_apart =
+        |&at: &usize| is_gap(lines[at - 1]) && !is_gap(lines[at]) && indent(lines[at]) == 0;
+    let with_bodies = starts
+        .windows(2)
+        .filter(|pair| (pair[0] + 1..pair[1]).any(|at| is_apart(&at)));
+    let apart = (starts.last()? + 1..lines.len())
+        .find(is_apart)
+        .unwrap_or(lines.len());
+    let is_verdict = |line: &&str| log::is_verdict(line) || log::Signals::of(line).failure;
+    if with_bodies.count() * 4 >= starts.len() && !lines[apart..].iter().any(is_verdict) {
+        return Some(lines.len());
+    }
+    (lines.len() - apart <= 2 * MOST_BEFORE).then_some(apart)
+}
+
 /// How many lines there are after the last gap.
 fn lines_above(lines: &[&str]) -> usize {
     lines.iter().rev().take_while(|line| !is_gap(line)).count()
@@ -110,7 +122,8 @@ fn depth(line: &str) -> usize {
         }
 }
 
-/// Lines with no key go on with the field above them. After a blank line, they are the `text`.
+/// Lines with no key go on with the field above them. After a blank line, they are the `text`,
+/// whose later paragraphs are apart so that they can be cut first.
 fn record<'a>(lines: &[&'a str], is_common: &dyn Fn(&str) -> bool) -> Option<Node<'a>> {
     let lines = &lines[..=lines.iter().rposition(|line| !is_gap(line))?];
     // A key that only opens a block is YAML, which is more likely a file of settings.
@@ -141,6 +154,9 @@ fn record<'a>(lines: &[&'a str], is_common: &dyn Fn(&str) -> bool) -> Option<Nod
             }
             _ if fields.is_empty() => fields.push(("heading", line.trim().into())),
             _ if blanks > 0 && is_new("text") => fields.push(("text", line.trim().into())),
+            _ if blanks > 0 && is_new("more_text") => {
+                fields.push(("more_text", line.trim().into()))
+            }
             _ => {
                 let value = fields.last_mut()?.1.to_mut();
                 let breaks = if value.is_empty() { 0 } else { blanks + 1 };

@@ -124,6 +124,20 @@ fn code_diffs_scripts_and_settings_are_never_thinned() {
 }
 
 #[test]
+fn a_long_diff_lists_the_files_after_its_first_page() {
+    let diff = numbered(20, |n| {
+        let added = numbered(60, |line| format!("+let part_{line} = {n};"));
+        format!(
+            "diff --git a/f{n}.rs b/f{n}.rs\n--- a/f{n}.rs\n+++ b/f{n}.rs\n@@ -1 +1,60 @@\n{added}-old();"
+        )
+    });
+    assert_shows(
+        &within(&diff, 900),
+        &["\n+let part_1 = 1;\n", "\n1236: f20.rs +60 -1\n"],
+    );
+}
+
+#[test]
 fn a_failed_run_never_looks_like_a_passing_one() {
     let runs: [(fn(usize) -> String, &str); 6] = [
         (

@@ -42,7 +42,10 @@ fn main() -> Result<()> {
     let mut out = stdout();
     writeln!(out, "{}", logs(&with_peers(&[AT_1000, SHRINKFIT]))?)?;
     let others = with_peers(&[First(1_500), First(4_000), Compressor("--shrinkfit=3500")]);
-    for (file, target) in [("axi.jsonl", "60% saved, 95% visible"), ("sessions.jsonl", "35% saved, 97% visible")] {
+    for (file, target) in [
+        ("axi.jsonl", "60% saved, 95% visible"),
+        ("sessions.jsonl", "35% saved, 97% visible"),
+    ] {
         writeln!(out, "{}", sessions::report(file, target, &others)?)?;
     }
     writeln!(

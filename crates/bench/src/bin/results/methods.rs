@@ -77,7 +77,11 @@ impl Method {
             return Ok(texts.texts.iter().map(lossless).collect());
         }
         if let Self::First(tokens) = self {
-            return Ok(texts.texts.iter().map(|text| first(text, tokens).into()).collect());
+            return Ok(texts
+                .texts
+                .iter()
+                .map(|text| first(text, tokens).into())
+                .collect());
         }
         let script = include_str!("run_headroom.py");
         let mut python = bench::peer("python")?;
@@ -96,7 +100,9 @@ impl Method {
 
 /// The longest start of `text` that has at most this many tokens.
 fn first(text: &str, tokens: usize) -> &str {
-    let ends: Vec<_> = (0..=text.len()).filter(|&at| text.is_char_boundary(at)).collect();
+    let ends: Vec<_> = (0..=text.len())
+        .filter(|&at| text.is_char_boundary(at))
+        .collect();
     let fitting = ends.partition_point(|&end| Tokenizer::default().count(&text[..end]) <= tokens);
     &text[..ends[fitting - 1]]
 }

@@ -52,9 +52,18 @@ pub(crate) fn report(file: &str, target: &str, others: &[Method]) -> Result<Stri
     let used = steps().map(|step| step.used.len()).sum();
     let (whole_bill, _) = total_bill(&sessions, &originals.texts, 0);
 
-    let mut table = Table::new(["method", "saved", "used values visible", "read-backs", "bill", "change"]);
+    let mut table = Table::new([
+        "method",
+        "saved",
+        "used values visible",
+        "read-backs",
+        "bill",
+        "change",
+    ]);
     let mut row = |name: &str, shown: &[String], added: usize| {
-        let hidden = steps().zip(shown).map(|(step, shown)| step.hidden(shown).count());
+        let hidden = steps()
+            .zip(shown)
+            .map(|(step, shown)| step.hidden(shown).count());
         let (units, read_backs) = total_bill(&sessions, shown, added);
         table.row([
             name.to_owned(),
@@ -118,11 +127,18 @@ fn total_bill(sessions: &[Session], shown: &[String], added: usize) -> (f64, usi
     let own_prompt = Client::ClaudeCode.profile().own_prompt;
     let (mut units, mut read_backs, mut shown) = (0.0, 0, shown.iter());
     for session in sessions {
-        let mut events = vec![Event::Tools(own_prompt + added), Event::Text(count(&session.task))];
+        let mut events = vec![
+            Event::Tools(own_prompt + added),
+            Event::Text(count(&session.task)),
+        ];
         let mut output = count(session.answer.as_deref().unwrap_or_default());
         let mut exchange = |call: &str, result: &str| {
             output += count(call);
-            events.extend([Event::Request, Event::Text(count(call)), Event::Result(count(result))]);
+            events.extend([
+                Event::Request,
+                Event::Text(count(call)),
+                Event::Result(count(result)),
+            ]);
         };
         for (step, shown) in session.steps.iter().zip(&mut shown) {
             exchange(&step.call().text(), shown);

@@ -93,7 +93,10 @@ impl Proxy {
             .arg("--serve")
             .arg(texts.file());
         // Both proxies keep originals in files.
-        command.current_dir(folder).env("TMPDIR", folder).env("WHITTLE_CACHE", folder);
+        command
+            .current_dir(folder)
+            .env("TMPDIR", folder)
+            .env("WHITTLE_CACHE", folder);
         let mut child = command
             .stdin(Stdio::piped())
             .stdout(Stdio::piped())
