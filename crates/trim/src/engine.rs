@@ -8,7 +8,7 @@ use std::sync::{Arc, Mutex, PoisonError};
 use originals::{Original, Originals};
 use serde::de::IgnoredAny;
 use serde_json::{Value, json};
-use tool_model::{Block, Caller, ClientProfile, Outcome, Patterns, Tokenizer, Tool};
+use tool_model::{Block, Caller, ClientProfile, Cut, Outcome, Patterns, Tokenizer, Tool};
 
 use crate::budget::is_smaller;
 use crate::focus::Focus;
@@ -219,7 +219,16 @@ impl Work<'_> {
             ..self.job.clone()
         };
         let cut = self.engine.client.cut.filter(|cut| text.len() > cut.over);
-        let most_bytes = cut.map_or(usize::MAX, |cut| cut.head + cut.tail);
+        // A hook replaces a preview that would only send the model to read a file, so it may use
+        // all the room that the client has for one result.
+        let shows = |cut: Cut| {
+            if self.engine.client.hook {
+                cut.over
+            } else {
+                cut.head + cut.tail
+            }
+        };
+        let most_bytes = cut.map_or(usize::MAX, shows);
         loop {
             let Some(shortened) = crate::shorten(text, &job) else {
                 tracing::warn!("the budget has no room for a marker, so a result passes whole");

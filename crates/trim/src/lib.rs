@@ -101,6 +101,7 @@ fn by_kind(text: &str, job: &Job<'_>) -> Option<Shortened> {
     }
     let kind = Kind::of(text);
     snapshot::shorten(text, job)
+        .or_else(|| table::shorten_html(text, job))
         .or_else(|| document::is_html(text).then(|| document::shorten(text, job))?)
         .or_else(|| table::shorten(&Tables::read(text)?, text, job))
         .or_else(|| records::shorten(text, job))

@@ -2,10 +2,11 @@
 
 use std::collections::{HashMap, HashSet};
 
+use crate::document::AS_TEXT;
 use crate::json::{Document, LONGEST_NAME, Member, Node, regroup};
 use crate::marker::counted;
 use crate::records;
-use crate::table::Tables;
+use crate::table::{Tables, text_of_tables};
 
 /// Rows with more distinct fields than this, or more cells, are no table.
 const MOST_COLUMNS: usize = 1_000;
@@ -52,6 +53,8 @@ impl Cell {
 
 /// The rows of `text`, or of the value at `pointer`. The error is a message for the model.
 pub(crate) fn rows(text: &str, pointer: &str) -> Result<Rows, String> {
+    let (of_html, pointer) = (text_of_tables(text), pointer.trim_end_matches(AS_TEXT));
+    let text = of_html.as_deref().unwrap_or(text);
     let document = Document::read(text);
     if document.is_none()
         && let Some(tables) = Tables::read(text)

@@ -211,8 +211,11 @@ struct Hidden {
 impl Hidden {
     fn notes(&self, of_items: bool, budget: Budget) -> Notes {
         let count = self.names.len();
-        let named = &self.names[..count.min(MOST_NAMED).min(budget.tokens / 32)];
-        let marker = || hidden_fields(count, of_items, named, count - named.len());
+        let mut named = self.names.clone();
+        // The fields of the record itself say more than those of what it refers to.
+        named.sort_by_key(|name| name.contains('.'));
+        named.truncate(MOST_NAMED.min(budget.tokens / 32));
+        let marker = || hidden_fields(count, of_items, &named, count - named.len());
         Notes::default().with((count > 0).then(marker))
     }
 }
@@ -241,7 +244,8 @@ fn masked<'n>(node: &Node<'n>, kept: &Value, prefix: &str, hidden: &mut Hidden) 
                     }
                     return None;
                 };
-                Some((key.clone(), masked(value, kept, &(name + "."), hidden)))
+                let prefix = format!("{}.", &name[..name.floor_char_boundary(LONGEST_NAME)]);
+                Some((key.clone(), masked(value, kept, &prefix, hidden)))
             });
             Node::record(members.collect())
         }

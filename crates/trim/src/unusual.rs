@@ -227,13 +227,17 @@ impl Unusual {
         }
     }
 
-    /// Whether it is one of the few rows that stand out most.
+    /// Whether it is one of the few rows that stand out most. In a short list, being rare is not enough.
     pub(crate) fn stands_out(&self, row: usize) -> bool {
-        let found = self
-            .found
-            .iter()
-            .filter(|(_, it)| it.reason > Reason::RareField);
-        found.take(3).any(|&(found, _)| found == row)
+        let least = if self.rows > 8 {
+            Reason::Outlier
+        } else {
+            Reason::Failure
+        };
+        let found = self.found.iter().take(3);
+        found
+            .filter(|(_, it)| it.reason >= least)
+            .any(|&(found, _)| found == row)
     }
 
     /// The columns in which the most unusual rows stand out.

@@ -140,6 +140,7 @@ impl<'a> Columns<'a> {
                 for (index, &column) in shown.iter().enumerate() {
                     writer.push(if index == 0 { "" } else { "|" });
                     match (&formulas[column], columns[column][row]) {
+                        (Some(formula), _) if formula.cells[row] == formula.usual => {}
                         (Some(formula), Some(_)) => writer.part(formula.cells[row].unwrap_or("")),
                         (None, Some(cell)) => writer.cell(cell),
                         (_, None) => {}

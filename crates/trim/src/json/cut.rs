@@ -70,7 +70,12 @@ impl Cut {
             std::cmp::Ordering::Equal => self.nested % LEVEL,
             std::cmp::Ordering::Greater => 0,
         };
-        items.max(if favoured && level == 1 { 8 } else { 0 })
+        // What makes a row stand out may lie at any depth.
+        match (favoured, level) {
+            (true, 1) => items.max(8),
+            (true, _) => items.max(1),
+            (false, _) => items,
+        }
     }
 }
 

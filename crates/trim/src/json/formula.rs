@@ -31,6 +31,8 @@ pub(super) struct Formula<'a> {
     terms: Vec<Term<'a>>,
     /// What is left to say in each row. It is empty if the column needs no cells.
     pub(super) cells: Vec<Option<&'a str>>,
+    /// What most of those cells say, and an empty one therefore stands for.
+    pub(super) usual: Option<&'a str>,
 }
 
 impl<'a> Formula<'a> {
@@ -46,10 +48,11 @@ impl<'a> Formula<'a> {
         let twin = (0..own.min(MOST_SOURCES)).find(|&other| columns[other] == columns[own]);
         // A sentence is easier to read in one piece.
         let has_words = |text: &&str| text.contains(' ') && !is_time(text);
-        let best = match twin {
+        let mut best = match twin {
             Some(twin) if texts.iter().all(Option::is_some) => Self {
                 terms: vec![Term::Column(twin)],
                 cells: Vec::new(),
+                usual: None,
             },
             _ if texts.iter().flatten().any(has_words) => return None,
             _ => (0..columns.len().min(MOST_SOURCES))
@@ -59,6 +62,7 @@ impl<'a> Formula<'a> {
                 .min_by_key(|formula| tokens(&formula.cells))?,
         };
         let left = tokens(&best.cells);
+        best.usual = usual(&best.cells);
         (left * 2 <= whole && left + LEAST_SAVING <= whole).then_some(best)
     }
 
@@ -90,7 +94,11 @@ impl<'a> Formula<'a> {
         let first = texts.iter().flatten().next().copied().unwrap_or_default();
         if texts.iter().flatten().all(|text| *text == first) {
             let (terms, cells) = (vec![Term::Text(first)], Vec::new());
-            return Self { terms, cells };
+            return Self {
+                terms,
+                cells,
+                usual: None,
+            };
         }
         let after_marks = first.rmatch_indices(['/', '=', ':']).map(|(at, _)| at + 1);
         let ends: Vec<_> = if is_time(first) {
@@ -112,6 +120,7 @@ impl<'a> Formula<'a> {
         Self {
             terms: vec![Term::Text(start), Term::Cell, Term::Text(end)],
             cells: texts,
+            usual: None,
         }
     }
 
@@ -121,10 +130,22 @@ impl<'a> Formula<'a> {
             Term::Text("") => None,
             Term::Text(text) => Some(quoted(text)),
             Term::Column(column) => Some(names[column].clone()),
-            Term::Cell => Some("(cell)".into()),
+            Term::Cell => Some(match self.usual {
+                Some(usual) => format!("(cell, or if empty {})", quoted(usual)),
+                None => "(cell)".into(),
+            }),
         });
         terms.collect::<Vec<_>>().join(" + ")
     }
+}
+
+/// What more than half of the cells say. An empty cell is free to mean that only if none is absent.
+fn usual<'a>(cells: &[Option<&'a str>]) -> Option<&'a str> {
+    let mut sorted: Vec<_> = cells.iter().copied().collect::<Option<_>>()?;
+    sorted.sort_unstable();
+    let middle = *sorted.get(sorted.len() / 2)?;
+    let count = sorted.iter().filter(|&&cell| cell == middle).count();
+    (count * 2 > sorted.len() && count * estimate(middle) >= LEAST_SAVING).then_some(middle)
 }
 
 fn tokens(texts: &[Option<&str>]) -> usize {

@@ -115,7 +115,7 @@ impl<'a> Pruner<'a> {
                 let most = cut.items_at(place.lists, place.favoured);
                 // A marker would cost as much as the last two words or numbers.
                 let is_near =
-                    items.len() <= most.saturating_add(2) && !items.iter().any(is_container);
+                    items.len() <= most.saturating_add(2) && !items.iter().any(Node::is_container);
                 let most = if is_near { items.len() } else { most };
                 Some(Node::List(
                     self.items(items, most, cut, place)?,
@@ -198,7 +198,7 @@ impl<'a> Pruner<'a> {
             _ => (0..items.len()).collect(),
         };
         let may_favour = place.lists == 0 && place.survey.is_some() && cut.bytes >= SHORT_STRING;
-        let unusual = (may_favour && items.len() > 8).then(|| self.unusual_items(items));
+        let unusual = (may_favour && items.len() > 1).then(|| self.unusual_items(items));
         let mut kept = Vec::with_capacity(chosen.len());
         for at in chosen {
             let inside = Place {
@@ -354,10 +354,6 @@ impl<'a> Pruner<'a> {
             .or_insert_with(|| Rc::new(find()))
             .clone()
     }
-}
-
-fn is_container(node: &Node<'_>) -> bool {
-    node.items().len() + node.members().len() > 0
 }
 
 /// The hash of each item and each member of the tool's last result.

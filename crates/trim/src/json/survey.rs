@@ -27,6 +27,7 @@ struct Field<'a> {
     /// The dotted path from the row.
     name: String,
     key: String,
+    parent: Option<usize>,
     /// How many records lie between it and the row.
     depth: usize,
     /// Whether it would be a column of a table, and not the heading of others or inside a cell.
@@ -87,6 +88,12 @@ impl<'a> Survey<'a> {
             let mentioned = parts.map(|part| focus.mentions(part) > 0);
             field.wanted |= mentioned.reduce(|all, this| all && this) == Some(true);
         }
+        // A field is met after the one that holds it, which has to stay with it.
+        for at in (0..survey.fields.len()).rev() {
+            if let (true, Some(parent)) = (survey.fields[at].wanted, survey.fields[at].parent) {
+                survey.fields[parent].wanted = true;
+            }
+        }
         survey.rank(rows.len());
         survey
     }
@@ -108,10 +115,15 @@ impl<'a> Survey<'a> {
             let id = column_id(parent.unwrap_or(0), key);
             let at = *self.by_id.entry(id).or_insert(self.fields.len());
             if at == self.fields.len() {
-                let above = parent.map(|parent| &self.fields[self.by_id[&parent]]);
+                let parent = parent.map(|parent| self.by_id[&parent]);
+                let above = parent.map(|at| &self.fields[at]);
                 let own = write::key(&key[..key.floor_char_boundary(LONGEST_NAME)]);
+                let mut name =
+                    above.map_or(own.to_string(), |above| format!("{}.{own}", above.name));
+                name.truncate(name.floor_char_boundary(2 * LONGEST_NAME));
                 self.fields.push(Field {
-                    name: above.map_or(own.to_string(), |above| format!("{}.{own}", above.name)),
+                    name,
+                    parent,
                     key: plain(key),
                     depth: above.map_or(0, |above| above.depth + 1),
                     is_column: in_table,

@@ -8,6 +8,9 @@ use crate::unusual::column_id;
 
 pub(crate) type Member<'a> = (Cow<'a, str>, Node<'a>);
 
+/// Whether a list holds rows, and its length.
+type Rank = (bool, usize);
+
 /// The markers that stand at the end of a list or a record. Most have none.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Hash)]
 pub(crate) struct Notes(Option<Box<Markers>>);
@@ -108,6 +111,11 @@ impl<'a> Node<'a> {
         }
     }
 
+    /// Whether it has items or members.
+    pub(crate) fn is_container(&self) -> bool {
+        self.items().len() + self.members().len() > 0
+    }
+
     pub(crate) fn text(&self) -> Option<&str> {
         match self {
             Self::Text(text) => Some(text),
@@ -204,11 +212,10 @@ impl<'a> Node<'a> {
     }
 
     /// The rank of the longest list within `depth` records, the keys back from it, and the list.
-    fn longest_list(&self, depth: usize) -> Option<((bool, usize), Vec<&str>, &[Self])> {
+    fn longest_list(&self, depth: usize) -> Option<(Rank, Vec<&str>, &[Self])> {
         if let Self::List(items, _) = self.opened() {
             // Rows come before a longer list of, say, tags.
-            let is_row = |item: &Self| item.members().len() + item.items().len() > 0;
-            let rank = (items.first().is_some_and(is_row), items.len());
+            let rank = (items.first().is_some_and(Self::is_container), items.len());
             return Some((rank, Vec::new(), items));
         }
         let depth = depth.checked_sub(1)?;

@@ -116,10 +116,10 @@ impl Writer<'_> {
     }
 
     fn list(&mut self, items: &[Node<'_>], inline: bool) {
+        let has_rows = items.iter().any(Node::is_container);
         for (index, item) in items.iter().enumerate() {
-            let is_row = item.members().len() + item.items().len() > 0;
             if index > 0 {
-                self.push(if is_row && !inline { "\n" } else { " " });
+                self.push(if has_rows && !inline { "\n" } else { " " });
             }
             self.value(item, inline);
         }

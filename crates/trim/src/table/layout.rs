@@ -11,8 +11,9 @@ const LONGEST_HEADER: usize = 16_000;
 pub(super) enum Layout {
     /// CSV and its kin, where a cell may be quoted.
     Delimited(u8),
-    /// Markdown, Org and database shells. The header has its bars at these characters.
-    Barred(char, Vec<usize>),
+    /// Markdown, Org and database shells. The header has its bars at these characters, and may
+    /// end in one.
+    Barred(char, Vec<usize>, bool),
     /// Columns that are padded with spaces. All but the first start at these characters.
     Aligned(Vec<usize>),
 }
@@ -30,7 +31,11 @@ impl Layout {
             .filter(|&bar| header.contains(bar));
         let barred = barred.map(|bar| {
             let places = header.chars().enumerate().filter(|&(_, c)| c == bar);
-            Self::Barred(bar, places.map(|(at, _)| at).collect())
+            Self::Barred(
+                bar,
+                places.map(|(at, _)| at).collect(),
+                header.trim_end().ends_with(bar),
+            )
         });
         let delimited = [b'\t', b',', b';']
             .into_iter()
@@ -99,7 +104,7 @@ impl Layout {
                 }
                 cells
             }
-            Self::Barred(bar, places) => barred_cells(record, *bar, places),
+            Self::Barred(bar, places, closed) => barred_cells(record, *bar, places, *closed),
             Self::Aligned(starts) => aligned_cells(record, starts),
         }
     }
@@ -132,7 +137,12 @@ fn unquoted(cell: &str) -> Cow<'_, str> {
     }
 }
 
-fn barred_cells<'a>(record: &'a str, bar: char, places: &[usize]) -> Vec<Cow<'a, str>> {
+fn barred_cells<'a>(
+    record: &'a str,
+    bar: char,
+    places: &[usize],
+    closed: bool,
+) -> Vec<Cow<'a, str>> {
     let is_bar = |&(_, (at, c)): &(usize, (usize, char))| c == bar && !record[..at].ends_with('\\');
     let mut bars: Vec<_> = record.char_indices().enumerate().filter(is_bar).collect();
     // A database shell does not escape a bar inside a cell, but it does line up its own.
@@ -149,8 +159,8 @@ fn barred_cells<'a>(record: &'a str, bar: char, places: &[usize]) -> Vec<Cow<'a,
     // A table that has a border has nothing outside it.
     if places.first() == Some(&0) && cells.first() == Some(&"") {
         cells.remove(0);
-        cells.pop_if(|last| last.is_empty());
     }
+    cells.pop_if(|last| closed && last.is_empty());
     let unescaped = |cell: &'a str| {
         if cell.contains("\\|") {
             cell.replace("\\|", "|").into()

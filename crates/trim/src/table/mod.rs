@@ -13,6 +13,7 @@ pub(crate) use read::Tables;
 use read::{Role, Section};
 
 use crate::budget::{Budget, estimate, largest};
+use crate::document::{AS_TEXT, text_of_html};
 use crate::json::{self, Document, Node, write};
 use crate::marker::{Excerpt, guarded};
 use crate::text::{Job, Shortened, TEXT_TOKENS};
@@ -47,6 +48,26 @@ pub(crate) fn shorten(tables: &Tables<'_>, text: &str, job: &Job<'_>) -> Option<
         Shortened::Omitted(thinned),
         job.risk_of_cutting(first.rows.len()),
     ))
+}
+
+/// HTML that is mostly tables, as spreadsheet servers send it, without its markup.
+pub(crate) fn shorten_html(html: &str, job: &Job<'_>) -> Option<Shortened> {
+    let text = text_of_tables(html).filter(|_| !job.budget(TEXT_TOKENS).holds(html))?;
+    let mut inner = job.clone();
+    inner.handle = job.handle.at(&format!("{}{AS_TEXT}", job.handle.pointer));
+    let closing = job.handle.closing("Markup not shown", "");
+    inner.spent += job.tokenizer.count(&closing) + 1;
+    let shorter = match shorten(&Tables::read(&text)?, &text, &inner)? {
+        Shortened::Whole => guarded(&text).into_owned() + &closing,
+        Shortened::Reencoded(shorter) | Shortened::Omitted(shorter) => shorter,
+    };
+    job.budget(usize::MAX).holds(&shorter).then_some(())?;
+    Some(job.or_whole(html, Shortened::Omitted(shorter), RECORDS_RISK))
+}
+
+/// The text of HTML that has rows.
+pub(crate) fn text_of_tables(html: &str) -> Option<String> {
+    (html.trim_start().starts_with('<') && html.contains("<tr")).then(|| text_of_html(html))
 }
 
 impl<'a> Tables<'a> {

@@ -171,7 +171,12 @@ impl<'a> Decoder<'a> {
         while terms.is_empty() || self.take(" + ") {
             terms.push(match self.quoted() {
                 Some(text) => Term::Text(text),
-                None if self.take("(cell)") => Term::Cell,
+                None if self.take("(cell)") => Term::Cell(None),
+                None if self.take("(cell, or if empty ") => {
+                    let usual = self.quoted().map(Json::Text);
+                    assert!(self.take(")"));
+                    Term::Cell(usual)
+                }
                 None => Term::Column(self.path()),
             });
         }
@@ -183,7 +188,7 @@ type Path = Vec<String>;
 
 enum Term {
     Text(String),
-    Cell,
+    Cell(Option<Json>),
     Column(Path),
 }
 
@@ -199,7 +204,7 @@ fn evaluate(
     let text = |term: &Term| {
         let value = match term {
             Term::Text(text) => return Some(text.clone()),
-            Term::Cell => cells.get(path)?.clone(),
+            Term::Cell(usual) => cells.get(path).or(usual.as_ref())?.clone(),
             Term::Column(other) => evaluate(other, formulas, cells)?,
         };
         match value {

@@ -46,7 +46,7 @@ fn a_projection_goes_through_lists_and_keeps_every_digit() {
     );
     assert_shows(
         &get(&trim).text(),
-        &["{id=123456789012345678901234 tags=[{name=a}] [2 fields not shown: tags.id, notes]}"],
+        &["{id=123456789012345678901234 tags=[{name=a}] [2 fields not shown: notes, tags.id]}"],
     );
 }
 

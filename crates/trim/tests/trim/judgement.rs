@@ -136,11 +136,26 @@ fn a_rare_sentence_in_an_inner_list_stays() {
 }
 
 #[test]
+fn a_failure_deep_inside_a_row_stays() {
+    let spec = |suite: usize, n: usize| {
+        let status = if (suite, n) == (4, 17) {
+            "failed"
+        } else {
+            "passed"
+        };
+        json!({"title": format!("case {suite}-{n}"), "tests": [{"results": [{"status": status, "ms": n}]}]})
+    };
+    let suite = |n| json!({"title": format!("suite {n}"), "specs": (0..60).map(|at| spec(n, at)).collect::<Value>()});
+    let shown = by_default(&json!({"suites": (0..6).map(suite).collect::<Value>()}).to_string());
+    assert_shows(&shown, &["case 4-17", "failed", "not shown"]);
+}
+
+#[test]
 fn columns_that_follow_from_others_are_said_once() {
     let run = |n: usize| {
         let link = format!(
             "https://example.com/acme/shop/runs/{}/job/{}",
-            70 + n / 9,
+            23_386_227_688 + u64::from(n % 9 == 0),
             900 + n * 13
         );
         json!({"id": 900 + n * 13, "link": link, "details": link, "started": format!("2026-03-20T03:{n:02}:17Z")})
@@ -150,7 +165,7 @@ fn columns_that_follow_from_others_are_said_once() {
     assert_shows(
         &shown,
         &[
-            "link = \"https://example.com/acme/shop/runs/\" + (cell) + \"/job/\" + id\ndetails = link\n",
+            "link = \"https://example.com/acme/shop/runs/\" + (cell, or if empty \"23386227688\") + \"/job/\" + id\ndetails = link\n",
         ],
     );
     assert!(round_trips(&text, &shown), "{shown}");

@@ -40,7 +40,7 @@ fn a_model_counts_and_sorts_the_rows_of_a_stored_result() {
     };
     assert_eq!(
         ask("SELECT count(*) AS n FROM rows WHERE state = 'failed';"),
-        r#"[{"n":30}]"#
+        "[{n=30}]"
     );
     assert_eq!(
         ask("SELECT * FROM rows WHERE id < 0"),

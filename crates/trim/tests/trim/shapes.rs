@@ -22,6 +22,7 @@ pub(crate) fn tables() -> Vec<String> {
     let psql = rows(&|n, state| format!(" {n:>3} | boat-{n:<3} | {state}"));
     vec![
         format!("id,boat,state\n{csv}"),
+        format!("<h2>Boats</h2>\n<table>\n<tr><th></th><th>boat</th><th>state</th><th>note</th></tr>\n{}</table>", rows(&|n, state| format!("<tr><th>{n}</th><td>boat-{n}</td><td>{state}</td><td></td></tr>"))),
         format!("\u{feff}id,boat,state\n{csv}").replace('\n', "\r\n"),
         format!("id,boat,state\n{csv}").replace('\n', "\r"),
         format!("id,boat,state\n{csv}").replace(',', ", "),
@@ -194,6 +195,21 @@ fn one_bad_string_or_line_does_not_hide_the_rest() {
         assert_shows(
             &within(&lines.join("\n"), 300),
             &["of 300 rows", "sync-211", &note],
+        );
+    }
+}
+
+#[cfg(feature = "sql")]
+#[test]
+fn every_shape_can_be_queried() {
+    for text in tables() {
+        let trim = crate::stage("max_tokens = 400", tool_model::Outcome::success(&text));
+        let short = crate::get(&trim);
+        let ask = |sql: &str| crate::read_more(&trim, &short, json!({"sql": sql}));
+        assert_shows(&ask("SELECT count(*) AS n FROM rows").text(), &["300}"]);
+        assert_shows(
+            &ask("SELECT * FROM rows LIMIT 1 OFFSET 210").text(),
+            &["boat-211", "overdrawn"],
         );
     }
 }

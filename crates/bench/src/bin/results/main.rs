@@ -27,6 +27,9 @@ struct Args {
     /// Leave out headroom, which takes most of the time
     #[arg(long)]
     quick: bool,
+    /// Measure only the recorded sessions, where nothing is timed
+    #[arg(long)]
+    sessions: bool,
     /// Be the server that replays the texts of this file
     #[arg(long, hide = true)]
     serve: Option<PathBuf>,
@@ -40,7 +43,6 @@ fn main() -> Result<()> {
     let with_peers =
         |methods: &[Method]| [methods, if args.quick { &[] } else { &[Headroom] }].concat();
     let mut out = stdout();
-    writeln!(out, "{}", logs(&with_peers(&[AT_1000, SHRINKFIT]))?)?;
     let others = with_peers(&[First(1_500), First(4_000), Compressor("--shrinkfit=3500")]);
     for (file, target) in [
         ("axi.jsonl", "60% saved, 95% visible"),
@@ -48,6 +50,10 @@ fn main() -> Result<()> {
     ] {
         writeln!(out, "{}", sessions::report(file, target, &others)?)?;
     }
+    if args.sessions {
+        return Ok(());
+    }
+    writeln!(out, "{}", logs(&with_peers(&[AT_1000, SHRINKFIT]))?)?;
     writeln!(
         out,
         "{}",

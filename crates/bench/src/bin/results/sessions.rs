@@ -7,8 +7,10 @@ use clients::Client;
 use futures::executor::block_on;
 use serde::Deserialize;
 use serde_json::{Value, json};
-use stack::{Event, bill};
-use tool_model::{Call, FixedToolbox, Outcome, Table, Tokenizer, Toolbox, grouped, saved_percent};
+use stack::bill;
+use tool_model::{
+    Call, Event, FixedToolbox, Outcome, Table, Tokenizer, Toolbox, grouped, saved_percent,
+};
 use trim::{RESULT_ID, Settings, Trim};
 
 use crate::methods::Method;
