@@ -78,7 +78,7 @@ peers:
 # Install the clients that `just bench clients` runs, at pinned versions (needs Node 22)
 [group('maintain')]
 real-clients:
-    npm ci --prefix crates/bench/clients
+    npm install --prefix crates/bench/clients
 
 # Build an archive, a wheel and npm tarballs in target/dist (needs Python)
 [group('maintain')]

@@ -42,6 +42,7 @@ impl Catalog {
         if settings.mode == Mode::Auto {
             let hidden: Vec<_> = tools
                 .iter()
+                .filter(|t| !t.is_app_only())
                 .filter(|t| !catalog.is_always_listed(t))
                 .collect();
             catalog.is_large = exceeds(hidden.iter().copied(), settings.search_above_bytes);
@@ -67,7 +68,7 @@ impl Catalog {
 
     /// Whether its definitions stay hidden until a message or a search asks for them.
     pub(crate) fn hides_by_default(&self) -> bool {
-        self.is_large && !self.settings.client_defers
+        self.is_large && !(self.settings.client.defers_tools && self.settings.mode == Mode::Auto)
     }
 
     /// Whether a hidden tool is reached through `call_tool`, and not by joining the list.
@@ -87,7 +88,23 @@ impl Catalog {
 
     /// A client asks its user, or draws a widget, only for a tool that it sees under its own name.
     pub(crate) fn is_always_listed(&self, tool: &Tool) -> bool {
-        tool.is_ours() || tool.is_direct_only() || tool.has_widget() || self.pinned.matches(tool)
+        let has_widgets = self.settings.client.has_widgets;
+        if tool.is_app_only() {
+            return has_widgets;
+        }
+        tool.is_ours()
+            || tool.is_direct_only()
+            || (has_widgets && tool.has_widget())
+            || self.pinned.matches(tool)
+    }
+
+    /// The list when nothing is hidden. A client without widgets would offer theirs to its model.
+    pub(crate) fn whole_list(&self) -> Tools {
+        let keeps_all = self.settings.client.has_widgets || self.settings.mode == Mode::All;
+        if keeps_all || !self.tools.iter().any(Tool::is_app_only) {
+            return self.tools.clone();
+        }
+        self.offered().cloned().collect()
     }
 
     pub(crate) fn own_names(&self) -> &OwnNames {
@@ -105,7 +122,7 @@ impl Catalog {
         let grouped = Patterns::new(self.groups().iter().flat_map(|group| &group.tools));
         let is_member =
             |tool: &&Tool| chosen.matches(tool) || !(self.is_large || grouped.matches(tool));
-        let members = self.tools.iter().filter(is_member);
+        let members = self.offered().filter(is_member);
         members.map(|tool| tool.name.clone()).collect()
     }
 

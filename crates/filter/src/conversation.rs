@@ -100,7 +100,7 @@ impl Conversation {
     /// What never changes comes first, so that a provider can reuse its cache of that prefix.
     fn tools_to_list(&self, catalog: &Catalog) -> Tools {
         if !self.hides_tools(catalog) {
-            return catalog.tools().clone();
+            return catalog.whole_list();
         }
         let focused = match &self.focus {
             Focus::On(names) => names.as_slice(),
@@ -175,7 +175,8 @@ impl Conversation {
 
     pub(crate) fn record_call(&mut self, catalog: &Arc<Catalog>, name: &str) {
         self.calls += 1;
-        if !self.is_listed(catalog, name) && !self.given.contains_key(name) {
+        let is_indexed = catalog.index().is_some();
+        if !is_indexed && !self.is_listed(catalog, name) && !self.given.contains_key(name) {
             self.misses += 1;
         }
     }

@@ -21,12 +21,7 @@ pub(crate) fn rules_of(tool: &Tool) -> Option<String> {
         .description
         .as_deref()
         .filter(|_| !tool.is_read_only())?;
-    let lines = description
-        .lines()
-        .flat_map(|line| line.split_inclusive('。'));
-    let sentences = lines
-        .flat_map(|line| line.split_inclusive(". "))
-        .map(str::trim);
+    let sentences = description.lines().map(str::trim).flat_map(sentences);
     let (mut rules, mut is_in_list) = (Vec::new(), false);
     for (place, sentence) in sentences.filter(|s| !s.is_empty()).enumerate() {
         // "You must:" says nothing without what follows it.
@@ -36,6 +31,17 @@ pub(crate) fn rules_of(tool: &Tool) -> Option<String> {
         }
     }
     (!rules.is_empty()).then(|| rules.join(" "))
+}
+
+/// An item of a list stays whole, since a rule in it holds only for the case that it names.
+fn sentences(line: &str) -> Vec<&str> {
+    if line.starts_with(['-', '*', '•']) {
+        return vec![line];
+    }
+    let parts = line
+        .split_inclusive('。')
+        .flat_map(|part| part.split_inclusive(". "));
+    parts.map(str::trim).collect()
 }
 
 fn is_rule(sentence: &str, is_first: bool) -> bool {

@@ -51,7 +51,7 @@ pub struct Settings {
     #[serde(skip)]
     pub bm25: Bm25,
     #[serde(skip)]
-    pub(crate) client_defers: bool,
+    pub(crate) client: ClientProfile,
     #[serde(skip)]
     pub(crate) loaded: Option<Arc<Model>>,
 }
@@ -69,7 +69,7 @@ impl Default for Settings {
             groups: Vec::new(),
             fixed_list: false,
             bm25: Bm25::default(),
-            client_defers: false,
+            client: ClientProfile::default(),
             loaded: None,
         }
     }
@@ -98,7 +98,7 @@ impl Settings {
 
     /// Fits [`Mode::Auto`] to what this client does by itself.
     pub fn fit(&mut self, client: &ClientProfile) {
-        self.client_defers = client.defers_tools && self.mode == Mode::Auto;
+        self.client = *client;
         if !client.name.is_empty() && self.search_above_bytes == SEARCH_ABOVE_BYTES {
             self.search_above_bytes = SEARCH_ABOVE_BYTES_IN_A_CLIENT;
         }

@@ -1,6 +1,5 @@
 //! What the conversations of one process share.
 
-use std::collections::HashMap;
 use std::sync::{Arc, Mutex, PoisonError};
 
 use originals::{Disk, Originals, Store, StoreError};
@@ -18,7 +17,7 @@ pub struct Pipeline {
     pub(crate) originals: Originals,
     pub(crate) compressed: ListCache<Tools>,
     /// By client, since what is listed depends on that.
-    filter_caches: Arc<Mutex<HashMap<(&'static str, bool), filter::Cache>>>,
+    filter_caches: Arc<Mutex<Vec<(ClientProfile, filter::Cache)>>>,
     /// Without a store that replicas share, each stack keeps its own.
     pub(crate) stopped_plans: Option<Arc<dyn Store>>,
 }
@@ -87,9 +86,12 @@ impl Pipeline {
             .filter_caches
             .lock()
             .unwrap_or_else(PoisonError::into_inner);
+        if let Some((_, cache)) = caches.iter().find(|(known, _)| known == client) {
+            return cache.clone();
+        }
         caches
-            .entry((client.name, client.defers_tools))
-            .or_default()
+            .push_mut((*client, filter::Cache::default()))
+            .1
             .clone()
     }
 }

@@ -6,8 +6,8 @@ use proptest::prelude::*;
 use proptest::sample::{select, subsequence};
 use proptest::test_runner::RngSeed;
 use serde_json::{Value, json};
-use stack::{Settings, Stack};
-use tool_model::{Call, FixedToolbox, Outcome, Server, Tool, Toolbox, name_prefix};
+use stack::{Pipeline, Settings, Stack, Stage};
+use tool_model::{Call, ClientProfile, FixedToolbox, Outcome, Server, Tool, Toolbox, name_prefix};
 
 const SERVERS: &[&str] = &["disk", "My Files", "7zip", "read", "a__b", "文件"];
 const NAMES: &[&str] = &[
@@ -42,7 +42,10 @@ fn stack(tools: Vec<Tool>, settings: &str) -> (Stack, Arc<Mutex<Vec<String>>>) {
         Outcome::success("ran")
     });
     let (settings, _) = Settings::parse::<Value>(settings).unwrap();
-    (Stack::new(Arc::new(servers), &settings), ran)
+    let mut client = ClientProfile::default();
+    client.has_widgets = true;
+    let pipeline = Pipeline::new(&settings, &Stage::ALL);
+    (pipeline.stack(Arc::new(servers), &client), ran)
 }
 
 /// Tries `name` through each of our tools.

@@ -14,7 +14,7 @@ use clap::{Args, Parser};
 use tool_model::Tokenizer;
 use tracing::level_filters::LevelFilter;
 
-/// A vocabulary is 300,000 strings of a few bytes, and the system's allocator may give each 32.
+/// A message is many small JSON values, which this allocates faster than the system's allocator.
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 

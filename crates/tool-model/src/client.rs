@@ -26,6 +26,8 @@ pub struct ClientProfile {
     pub cut: Option<Cut>,
     /// Whether it asks its user before it runs a tool, by rules that name tools.
     pub has_approvals: bool,
+    /// Whether its handshake says that it draws the widgets of MCP Apps.
+    pub has_widgets: bool,
     /// Whether we trim its results in a hook, and not in a proxy.
     pub hook: bool,
     /// How long it waits for a server's handshake and first list.
@@ -49,6 +51,7 @@ impl Default for ClientProfile {
             has_hidden_switches: false,
             cut: None,
             has_approvals: false,
+            has_widgets: false,
             hook: false,
             // These two are the tightest that any known client has.
             startup_timeout: Duration::from_secs(10),

@@ -84,9 +84,10 @@ impl fmt::Display for Table {
         for row in &self.rows {
             let cells = row.iter().zip(&layouts).map(|(cell, &(width, figures))| {
                 let padding = " ".repeat(width - cell.width());
-                match figures {
-                    true => format!("{padding}{cell}"),
-                    false => format!("{cell}{padding}"),
+                if figures {
+                    format!("{padding}{cell}")
+                } else {
+                    format!("{cell}{padding}")
                 }
             });
             writeln!(f, "{}", cells.collect::<Vec<_>>().join("  ").trim_end())?;

@@ -70,14 +70,19 @@ impl Handler {
         }
     }
 
-    /// The client that calls itself `name`. A handshake begins a session.
-    fn client(&self, name: &str, is_handshake: bool) -> Arc<Client> {
+    /// The client that introduces itself so. A handshake begins a session.
+    fn client(&self, introduction: &ClientConfig, is_handshake: bool) -> Arc<Client> {
+        let greeting = &self
+            .proxy
+            .greeting(&introduction.client_info.name, &introduction.capabilities);
         let build = || match &self.side {
-            Side::Stdio(servers) => self.proxy.client(servers.clone(), name, Reach::OneClient),
-            Side::Http { .. } => self.proxy.session(name),
+            Side::Stdio(servers) => self
+                .proxy
+                .client(servers.clone(), greeting, Reach::OneClient),
+            Side::Http { .. } => self.proxy.session(greeting),
         };
         match (&self.side, self.own.get()) {
-            (Side::Http { .. }, None) if !is_handshake => self.proxy.sessionless(name),
+            (Side::Http { .. }, None) if !is_handshake => self.proxy.sessionless(greeting),
             _ => self.own.get_or_init(build).clone(),
         }
     }
@@ -110,7 +115,7 @@ impl Handler {
             .with_protocol_version(context.protocol_version().unwrap_or_default())
         };
         let own = self.own.get().cloned();
-        let client = own.unwrap_or_else(|| self.client(&client_name(context), false));
+        let client = own.unwrap_or_else(|| self.client(&introduction(), false));
         client.connect(introduction).await.map_err(wire_error)?;
         Ok(client)
     }
@@ -228,7 +233,7 @@ impl ServerHandler for Handler {
                 })?;
             let _ = self.session_slot.set(session_slot);
         }
-        let client = self.client(&request.client_info.name, true);
+        let client = self.client(&request, true);
         if self.forwarder.get().is_none() {
             lock(&self.unsolicited)
                 .get_or_insert_with(|| client.servers.group.subscribers.listen());

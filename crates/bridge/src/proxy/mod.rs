@@ -17,7 +17,7 @@ use std::io;
 use std::sync::{Arc, Mutex, OnceLock};
 use std::time::Duration;
 
-use rmcp::model::{ClientConfig, ProtocolVersion};
+use rmcp::model::{ClientCapabilities, ClientConfig, ProtocolVersion};
 use serde_json::json;
 use tokio::sync::{Semaphore, SetOnce};
 use tokio_util::sync::CancellationToken;
@@ -118,7 +118,16 @@ pub enum ProxyError {
 }
 
 type ProfileOf = dyn Fn(&str) -> ClientProfile + Send + Sync;
-type Wrap = dyn Fn(Arc<dyn Toolbox>, &str, Reach) -> Arc<dyn Toolbox> + Send + Sync;
+type Wrap = dyn Fn(Arc<dyn Toolbox>, &Greeting, Reach) -> Arc<dyn Toolbox> + Send + Sync;
+
+/// The capability of a client that draws the widgets of MCP Apps.
+const APPS_EXTENSION: &str = "io.modelcontextprotocol/ui";
+
+/// What a client's handshake tells about it.
+struct Greeting {
+    name: String,
+    profile: ClientProfile,
+}
 
 /// Relays MCP between clients and servers, with a toolbox of the caller's around the tools.
 pub struct Proxy(Arc<Inner>);
@@ -154,22 +163,27 @@ impl Proxy {
     ) -> Self {
         let mut profile = ClientProfile::default();
         profile.max_instructions = None;
-        let wrap = move |servers, _: &str, reach| wrap(servers, reach);
+        let wrap = move |servers, _: &Greeting, reach| wrap(servers, reach);
         Self::with(specs, options, Box::new(move |_| profile), Box::new(wrap))
     }
 
     /// A proxy that fits itself to each client, by the name in the client's handshake.
     ///
-    /// `profile_of` says how a client of that name behaves. `wrap` is given the servers' tools and
-    /// the name, and returns the tools that the client sees. Stateless HTTP clients that have the
-    /// same profile share one toolbox, and each call's [`Caller`](tool_model::Caller) says so.
+    /// `profile_of` says how a client of that name behaves. `wrap` is given the servers' tools,
+    /// the name, and that profile with what the handshake adds. It returns the tools that the client
+    /// sees. Stateless HTTP clients that have the same profile share one toolbox, and each call's
+    /// [`Caller`](tool_model::Caller) says so.
     pub fn by_client(
         specs: Vec<ServerSpec>,
         options: ProxyOptions,
         profile_of: impl Fn(&str) -> ClientProfile + Send + Sync + 'static,
-        wrap: impl Fn(Arc<dyn Toolbox>, &str) -> Arc<dyn Toolbox> + Send + Sync + 'static,
+        wrap: impl Fn(Arc<dyn Toolbox>, &str, &ClientProfile) -> Arc<dyn Toolbox>
+        + Send
+        + Sync
+        + 'static,
     ) -> Self {
-        let wrap = move |servers, name: &str, _| wrap(servers, name);
+        let wrap =
+            move |servers, client: &Greeting, _| wrap(servers, &client.name, &client.profile);
         Self::with(specs, options, Box::new(profile_of), Box::new(wrap))
     }
 
@@ -308,8 +322,16 @@ impl Inner {
         self.shared.get_or_init(start).clone()
     }
 
-    fn client(&self, servers: Arc<Servers>, name: &str, reach: Reach) -> Arc<Client> {
-        let profile = (self.profile_of)(name);
+    fn greeting(&self, name: &str, capabilities: &ClientCapabilities) -> Greeting {
+        let mut profile = (self.profile_of)(name);
+        let extensions = capabilities.extensions.as_ref();
+        profile.has_widgets = extensions.is_some_and(|all| all.contains_key(APPS_EXTENSION));
+        let name = name.to_owned();
+        Greeting { name, profile }
+    }
+
+    fn client(&self, servers: Arc<Servers>, greeting: &Greeting, reach: Reach) -> Arc<Client> {
+        let profile = greeting.profile;
         if self.options.wait_as_client_allows {
             let wait = profile.startup_timeout.saturating_sub(STARTUP_MARGIN);
             let _ = servers
@@ -317,7 +339,7 @@ impl Inner {
                 .deadline
                 .set(tokio::time::Instant::now() + wait);
         }
-        let tools = (self.wrap)(servers.clone(), name, reach);
+        let tools = (self.wrap)(servers.clone(), greeting, reach);
         Arc::new(Client::new(
             servers,
             tools,
@@ -327,13 +349,13 @@ impl Inner {
     }
 
     /// The client of a new HTTP session.
-    fn session(&self, name: &str) -> Arc<Client> {
+    fn session(&self, greeting: &Greeting) -> Arc<Client> {
         let servers = if self.options.share {
             self.shared_servers()
         } else {
             self.servers(false)
         };
-        self.client(servers, name, Reach::OneClient)
+        self.client(servers, greeting, Reach::OneClient)
     }
 
     fn sessions(&self) -> usize {
@@ -341,12 +363,12 @@ impl Inner {
     }
 
     /// All the HTTP clients of one kind that have no session, and so cannot be told apart.
-    fn sessionless(&self, name: &str) -> Arc<Client> {
-        let (mut known, profile) = (lock(&self.sessionless), (self.profile_of)(name));
+    fn sessionless(&self, greeting: &Greeting) -> Arc<Client> {
+        let (mut known, profile) = (lock(&self.sessionless), greeting.profile);
         if let Some(client) = known.iter().find(|client| client.profile == profile) {
             return client.clone();
         }
-        let client = self.client(self.shared_servers(), name, Reach::ManyClients);
+        let client = self.client(self.shared_servers(), greeting, Reach::ManyClients);
         known.push(client.clone());
         client
     }

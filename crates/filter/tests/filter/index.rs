@@ -144,3 +144,42 @@ async fn a_fixed_list_stays_put_after_a_search() {
     );
     assert!(Arc::ptr_eq(&before, &filter.list().await.unwrap()) && before.len() < 12);
 }
+
+#[tokio::test]
+async fn an_apps_tools_are_listed_only_for_a_client_that_draws_widgets() {
+    let app = |name, ui| {
+        let mut tool = tool(name, "");
+        tool.other.insert("_meta".into(), json!({ "ui": ui }));
+        tool
+    };
+    let tools = [
+        app("chart", json!({"resourceUri": "ui://chart"})),
+        app("zoom", json!({"visibility": ["app"]})),
+    ];
+    for (table, has_widgets, expected) in [
+        ("", false, &["chart"][..]),
+        ("", true, &["chart", "zoom"]),
+        (
+            "search_above_bytes = 0",
+            false,
+            &["find_tools", "call_tool"],
+        ),
+        (
+            "mode = 'search'",
+            true,
+            &["chart", "zoom", "find_tools", "call_tool", "call_read_only"],
+        ),
+    ] {
+        let (mut settings, mut client) = (settings(table), ClientProfile::default());
+        client.has_widgets = has_widgets;
+        settings.fit(&client);
+        let filter = Filter::new(Arc::new(FixedToolbox::catalog(tools.clone())), settings);
+        assert_eq!(listed(&filter).await, expected);
+        assert!(
+            has_widgets
+                || !json!(&*filter.list().await.unwrap())
+                    .to_string()
+                    .contains("zoom")
+        );
+    }
+}

@@ -237,13 +237,13 @@ pub(crate) async fn run(args: Args, settings: Settings) -> Result<()> {
     let proxy = Proxy::by_client(specs, args.options(), profile_of, {
         let (meter, pipeline) = (meter.clone(), pipeline.clone());
         let (entry, is_local) = (args.entry, listener.is_none());
-        move |servers, name| {
+        move |servers, name, profile| {
             let mut servers = tool_lists.apply(servers);
             // A client's rules are in files, which are on this machine only if it started us.
             if let Some(client) = client_of(name).filter(|_| is_local) {
                 servers = clients::keep_rules(client, entry.as_deref(), servers);
             }
-            meter.watch(&pipeline, servers, &profile_of(name))
+            meter.watch(&pipeline, servers, profile)
         }
     });
 

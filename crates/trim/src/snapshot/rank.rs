@@ -127,7 +127,7 @@ fn by_place(lines: &[Line<'_>]) -> Vec<Rank> {
         } else if line.in_menu {
             match menu_lines {
                 0..=LIST_START => Rank::Content,
-                ..=MENU_LINES => Rank::Menu,
+                lines if lines <= MENU_LINES => Rank::Menu,
                 _ => Rank::Folded,
             }
         } else if is_title || line.nodes.iter().any(|node| node.is_control()) {

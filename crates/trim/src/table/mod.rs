@@ -19,6 +19,8 @@ use crate::marker::{Excerpt, guarded};
 use crate::text::{Job, Shortened, TEXT_TOKENS};
 use crate::unusual::Unusual;
 
+type Cell<'a> = Cow<'a, str>;
+
 /// A table is wide from this many columns, or this many bytes in a row.
 const WIDE: (usize, usize) = (8, 240);
 
@@ -79,7 +81,7 @@ impl<'a> Tables<'a> {
     pub(crate) fn cells(
         &self,
         table: usize,
-    ) -> Option<(&[Cow<'a, str>], impl Iterator<Item = Vec<Cow<'a, str>>>)> {
+    ) -> Option<(&[Cell<'a>], impl Iterator<Item = Vec<Cell<'a>>>)> {
         let section = self.sections.get(table)?;
         let cells = |&row: &usize| section.layout.cells(self.records[row].text);
         Some((&section.names, section.rows.iter().map(cells)))

@@ -155,7 +155,7 @@ fn columns_that_follow_from_others_are_said_once() {
     let run = |n: usize| {
         let link = format!(
             "https://example.com/acme/shop/runs/{}/job/{}",
-            23_386_227_688 + u64::from(n % 9 == 0),
+            23_386_227_688 + u64::from(n.is_multiple_of(9)),
             900 + n * 13
         );
         json!({"id": 900 + n * 13, "link": link, "details": link, "started": format!("2026-03-20T03:{n:02}:17Z")})

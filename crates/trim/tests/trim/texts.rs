@@ -139,7 +139,8 @@ fn a_long_diff_lists_the_files_after_its_first_page() {
 
 #[test]
 fn a_failed_run_never_looks_like_a_passing_one() {
-    let runs: [(fn(usize) -> String, &str); 6] = [
+    type Passing = fn(usize) -> String;
+    let runs: [(Passing, &str); 6] = [
         (
             |n| format!("test_{n} (shop.Cart.test_{n}) ... ok"),
             "AssertionError: 1249 != 1250\n\nFAILED (failures=1)",

@@ -14,6 +14,8 @@ use rmcp::ServerHandler;
 use rmcp::model::Tool;
 use rmcp::transport::streamable_http_server::session::never::NeverSessionManager;
 use rmcp::transport::streamable_http_server::{StreamableHttpServerConfig, StreamableHttpService};
+use serde::Deserialize;
+use serde_json::Value;
 
 use crate::proxy::Inner;
 use crate::wire::Message;
@@ -52,9 +54,15 @@ pub(super) async fn check(
     let name = message
         .text("name")
         .filter(|_| message.method == "tools/call")?;
-    let meta = message.params.get("_meta");
-    let client = meta.and_then(|meta| meta["io.modelcontextprotocol/clientInfo"]["name"].as_str());
-    let client = proxy.sessionless(client.unwrap_or_default());
+    let meta = message.params.get("_meta").unwrap_or(&Value::Null);
+    let client = meta["io.modelcontextprotocol/clientInfo"]["name"].as_str();
+    let capabilities =
+        Deserialize::deserialize(&meta["io.modelcontextprotocol/clientCapabilities"]);
+    let greeting = proxy.greeting(
+        client.unwrap_or_default(),
+        &capabilities.unwrap_or_default(),
+    );
+    let client = proxy.sessionless(&greeting);
     let tool = client.tools.describe(name).await.ok()??;
     let schema = &tool.original().input_schema;
     if !schema.to_string().contains("x-mcp-header") {

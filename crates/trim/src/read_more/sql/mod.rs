@@ -138,7 +138,7 @@ fn run(database: &Connection, query: &str) -> rusqlite::Result<Option<Vec<String
     if statement.column_count() == 0 || !statement.readonly() {
         return Err(rusqlite::Error::InvalidQuery);
     }
-    let names = distinct(statement.column_names().into_iter());
+    let names = distinct(statement.column_names());
     let mut rows = statement.query([])?;
     let (mut selected, mut bytes) = (Vec::new(), 0);
     while let Some(row) = rows.next()? {
