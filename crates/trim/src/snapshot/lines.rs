@@ -50,6 +50,7 @@ pub(super) fn lines<'n>(
         others,
         lines: Vec::new(),
         addresses_left: 0,
+        texts_take_clicks: false,
     };
     writer.siblings(roots, None, 0, false);
     writer.others_before(usize::MAX);
@@ -63,6 +64,9 @@ struct Writer<'n> {
     lines: Vec<Line<'n>>,
     /// How many more the line at hand may show.
     addresses_left: usize,
+    /// Whether a text on the line at hand may be something to click. DevTools gives a clickable
+    /// `div` as plain text, so there a text loses its reference only as a part of a record.
+    texts_take_clicks: bool,
 }
 
 impl<'n> Writer<'n> {
@@ -95,6 +99,12 @@ impl<'n> Writer<'n> {
             |node: &Node<'_>| node.role == TEXT && node.children.is_empty() && node.name.len() < 80;
         let runs = nodes.chunk_by(|a, b| is_short_text(a) && is_short_text(b));
         for run in runs.flat_map(|run| run.chunks(GROUP_NODES)) {
+            let is_cells = run.len() > 2 && nodes.len() > ITEM_NODES;
+            let is_record = matches!(
+                run[0].role,
+                "row" | "listitem" | "paragraph" | "link" | "heading"
+            );
+            self.texts_take_clicks = self.dialect == Dialect::DevTools && !is_cells && !is_record;
             self.line(run, parent, depth, in_menu);
         }
     }
@@ -158,7 +168,8 @@ impl<'n> Writer<'n> {
             Dialect::DevTools => format!("\"{}\"", node.name),
         };
         let is_inert = matches!(node.role, TEXT | "generic" | "img" | "image" | "heading")
-            && !node.has("cursor");
+            && !node.has("cursor")
+            && !self.texts_take_clicks;
         let reference = node
             .reference
             .filter(|_| starts_line || !is_inert)

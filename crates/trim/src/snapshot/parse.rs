@@ -227,6 +227,13 @@ fn uid(line: &str) -> Option<&str> {
 
 /// `uid=1_7 role "name" state key="value"`. Newer versions give plain text no role.
 fn devtools(line: &str) -> Option<Node<'_>> {
+    // A verbose snapshot gives some of the elements that it ignores no reference.
+    if line == "ignored" {
+        return Some(Node {
+            role: line,
+            ..Node::default()
+        });
+    }
     let reference = uid(line)?;
     let rest = line[reference.len()..].trim_start_matches(' ');
     let (role, mut rest) = rest.split_at(rest.find([' ', '"']).unwrap_or(rest.len()));

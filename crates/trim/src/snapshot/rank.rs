@@ -65,12 +65,7 @@ pub(super) fn ranks(lines: &[Line<'_>], focus: &Focus) -> Vec<Rank> {
         rank_list(list, lines, &mut ranks);
         telling.extend(unusual(list, lines));
     }
-    let mentioned = (0..lines.len()).filter(|&at| focus.mentions(&lines[at].text) > 0);
-    let mentioned: Vec<_> = mentioned.collect();
-    // Words that are all over the page point to nothing.
-    if mentioned.len() <= lines.len() / 5 {
-        telling.extend(mentioned);
-    }
+    telling.extend(mentioned(lines, focus));
     for at in telling {
         // Where the tree has no rows, the rest of a row is in the lines on either side.
         let reach = usize::from(lines[at].role() == TEXT);
@@ -93,6 +88,21 @@ pub(super) fn ranks(lines: &[Line<'_>], focus: &Focus) -> Vec<Rank> {
         }
     }
     ranks
+}
+
+/// The lines with the most words of the call or the user. Words that are all over the page point
+/// to nothing.
+fn mentioned(lines: &[Line<'_>], focus: &Focus) -> Vec<usize> {
+    let mentions: Vec<_> = lines
+        .iter()
+        .map(|line| focus.mentions(&line.text))
+        .collect();
+    let mut sorted = mentions.clone();
+    sorted.sort_unstable();
+    let common = sorted.get(lines.len() * 4 / 5).copied().unwrap_or(0);
+    (0..lines.len())
+        .filter(|&at| mentions[at] > common)
+        .collect()
 }
 
 /// The rank that a line has from its own roles and from what it lies in.
@@ -120,6 +130,7 @@ fn by_place(lines: &[Line<'_>]) -> Vec<Rank> {
             .attributes
             .iter()
             .any(|a| a == "[level=1]" || a == "level=\"1\"");
+        let has = |role| line.nodes.iter().any(|node| node.role == role);
         if in_notice[at] {
             Rank::News
         } else if line.nodes.iter().any(|node| node.is_field()) {
@@ -128,6 +139,12 @@ fn by_place(lines: &[Line<'_>]) -> Vec<Rank> {
             match menu_lines {
                 0..=LIST_START => Rank::Content,
                 lines if lines <= MENU_LINES => Rank::Menu,
+                // A side bar may hold filters, or a basket.
+                _ if line.nodes.iter().any(|node| node.is_control())
+                    || has(TEXT) && !has("link") =>
+                {
+                    Rank::Menu
+                }
                 _ => Rank::Folded,
             }
         } else if is_title || line.nodes.iter().any(|node| node.is_control()) {

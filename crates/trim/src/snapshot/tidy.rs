@@ -43,13 +43,13 @@ pub(super) fn tidy(nodes: Vec<Node<'_>>, dialect: Dialect) -> Vec<Node<'_>> {
         }
         was_styled = is_styled;
     }
-    kept.retain(|node| node.role != TEXT || !node.name.trim().is_empty());
     kept
 }
 
 /// What stands in the place of `node`: itself, its children or nothing.
 fn tidy_one(mut node: Node<'_>, dialect: Dialect) -> Vec<Node<'_>> {
-    if matches!(node.role, "InlineTextBox" | "LineBreak") {
+    let is_space = node.role == TEXT && node.name.trim().is_empty() && node.children.is_empty();
+    if is_space || matches!(node.role, "InlineTextBox" | "LineBreak") {
         return Vec::new();
     }
     let attributes = std::mem::take(&mut node.attributes).into_iter();

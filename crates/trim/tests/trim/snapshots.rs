@@ -150,6 +150,16 @@ fn devtools_text_is_given_once_and_numbers_stay_apart() {
 }
 
 #[test]
+fn a_text_that_devtools_may_have_made_of_a_button_keeps_its_reference() {
+    let choice = "  uid=3_0 dialog\n    ignored\n      uid=3_1 \"Yes\"\n    uid=3_2 \" \"\n    uid=3_3 \"No\"\n## Console";
+    let shown = by_default(&devtools(30, 10).replace("## Console", choice));
+    assert_shows(
+        &shown,
+        &["uid=3_0 dialog: uid=3_1 \"Yes\"; uid=3_3 \"No\"\n"],
+    );
+}
+
+#[test]
 fn a_marker_gives_the_lines_of_what_is_folded() {
     let trim = stage("", Outcome::success(playwright(80, 40)));
     let short = get(&trim);
