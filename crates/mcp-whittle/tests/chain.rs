@@ -3,6 +3,11 @@
 use std::fs;
 use std::path::Path;
 use std::process::Command;
+use std::sync::Arc;
+
+use serde_json::json;
+use stack::Stack;
+use tool_model::{Call, FixedToolbox, Outcome, Tokenizer, Tool, Toolbox};
 
 const PULL_REQUEST: &str = include_str!("../../batch/examples/pull-request.toml");
 const FILE_AN_ISSUE: &str = r#"
@@ -143,4 +148,51 @@ fn a_results_escape_codes_stay_text_and_json_keeps_them() {
         report["steps"][0]["output"]["content"][0]["text"],
         "\u{1b}[2J"
     );
+}
+
+#[test]
+fn a_step_queries_an_earlier_steps_result() {
+    let folder = folder_with(
+        r#"
+        [[steps]]
+        id = "scan"
+        tool = "run_security_scan"
+        arguments = { pr = 42 }
+
+        [[steps]]
+        id = "count"
+        tool = "read_more"
+        arguments = { id = "scan", pointer = "/findings", sql = "SELECT severity, count(*) AS n FROM rows" }
+        "#,
+    );
+    let expected = "scan: done\ncount: done\n  [{\"severity\":\"high\",\"n\":1}]\n";
+    assert_eq!(chain(&folder, "plan.toml"), (0, expected.into()));
+}
+
+#[tokio::test]
+async fn a_plans_outputs_follow_their_tools_rules_and_share_one_budget() {
+    let packages = (0..90).map(|n| json!({"name": format!("package-{n}"), "version": "1.0.0"}));
+    let file = format!("{:#}", json!({"bundled": packages.collect::<Vec<_>>()}));
+    let text = file.clone();
+    let tools = vec![Tool::new("read_file", "", json!({})).with_read_only(true)];
+    let server = Arc::new(FixedToolbox::new(tools, move |_| Outcome::success(&text)));
+    let reply = async |max_tokens, files: usize| {
+        let mut settings = stack::Settings::default();
+        settings.trim.max_tokens = max_tokens;
+        let step = |n| json!({"id": format!("s{n}"), "tool": "read_file", "arguments": {"path": format!("{n}/package.json")}});
+        let call = Call::new(
+            "run_plan",
+            json!({"steps": (0..files).map(step).collect::<Vec<_>>()}),
+        );
+        let outcome = Stack::new(server.clone(), &settings).call(call).await;
+        outcome.unwrap().text().into_owned()
+    };
+    assert_eq!(
+        reply(None, 1).await,
+        format!("Plan done.\ns0: done\n{file}")
+    );
+    for files in [1, 5, 8, 30] {
+        let tokens = Tokenizer::default().count(&reply(Some(2000), files).await);
+        assert!(tokens <= 2100, "{tokens} tokens for {files} files");
+    }
 }

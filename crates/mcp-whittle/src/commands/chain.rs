@@ -70,8 +70,8 @@ pub(crate) async fn run(args: Args, settings: Settings) -> Result<()> {
         if args.servers.is_empty() {
             servers = Arc::new(sample::Checks::beside(servers).await?);
         }
-        // The filter is what keeps a denied tool out of reach.
-        let toolbox = Stack::with_stages(servers, &settings.stack, &[Stage::Filter]);
+        // Steps get whole results, so all that trimming adds is `read_more`, for a step to query.
+        let toolbox = Stack::with_stages(servers, &settings.stack, &[Stage::Trim, Stage::Filter]);
         let graph = plan.check(&toolbox).await.map_err(explain)?;
         if args.dry_run {
             return Ok(write!(io::stdout(), "{graph}")?);
