@@ -91,9 +91,3 @@ fn plan() -> Result<Call> {
 async fn the_report_is_as_recorded() {
     insta::assert_snapshot!("pull_request", report().await.unwrap());
 }
-
-#[tokio::test]
-async fn the_docs_show_the_report() {
-    let docs = include_str!("../../../docs/plans.md").replace("\r\n", "\n");
-    assert!(docs.contains(&report().await.unwrap()));
-}

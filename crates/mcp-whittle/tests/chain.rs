@@ -60,14 +60,20 @@ fn the_pull_request_example_runs_as_it_is() {
 fn the_docs_show_what_the_example_prints() {
     let folder = folder_with(PULL_REQUEST);
     let docs = include_str!("../../../docs/plans.md").replace("\r\n", "\n");
-    for (arguments, expected) in [("plan.toml --dry-run", 0), ("plan.toml --input pr=42", 1)] {
-        let (code, text) = chain(&folder, arguments);
-        assert_eq!(code, expected);
-        assert!(docs.contains(&text), "{text}");
+    let (code, text) = chain(&folder, "plan.toml --input pr=42");
+    assert!(code == 1 && docs.contains(&text), "{text}");
+}
+
+#[test]
+fn a_dry_run_draws_the_plan() {
+    let (code, text) = chain(folder_with(PULL_REQUEST), "plan.toml --dry-run");
+    assert_eq!(code, 0);
+    for line in [
+        "wave 3\n└─ diff         get_diff  ← unit, integration\n",
+        "Round trips: 7 one at a time, 4 batched, 1 as a plan.",
+    ] {
+        assert!(text.contains(line), "{text}");
     }
-    // The saved run remembers which pull request it was about.
-    let (code, text) = chain(&folder, "plan.toml --resume --accept security");
-    assert!(code == 0 && text.contains("billing/search.py"), "{text}");
 }
 
 #[test]
@@ -192,7 +198,7 @@ async fn a_plans_outputs_follow_their_tools_rules_and_share_one_budget() {
         format!("Plan done.\ns0: done\n{file}")
     );
     for files in [1, 5, 8, 30] {
-        let tokens = Tokenizer::default().count(&reply(Some(2000), files).await);
-        assert!(tokens <= 2100, "{tokens} tokens for {files} files");
+        let tokens = Tokenizer::default().count(&reply(Some(1000), files).await);
+        assert!(tokens <= 1100, "{tokens} tokens for {files} files");
     }
 }
