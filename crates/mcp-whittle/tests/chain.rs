@@ -62,11 +62,15 @@ fn the_docs_show_what_the_example_prints() {
     let docs = include_str!("../../../docs/plans.md").replace("\r\n", "\n");
     let (code, text) = chain(&folder, "plan.toml --input pr=42");
     assert!(code == 1 && docs.contains(&text), "{text}");
+    // The saved run remembers which pull request it was about.
+    let (code, text) = chain(&folder, "plan.toml --resume --accept security");
+    assert!(code == 0 && text.contains("billing/search.py"), "{text}");
 }
 
 #[test]
 fn a_dry_run_draws_the_plan() {
-    let (code, text) = chain(folder_with(PULL_REQUEST), "plan.toml --dry-run");
+    let folder = folder_with(PULL_REQUEST);
+    let (code, text) = chain(&folder, "plan.toml --dry-run");
     assert_eq!(code, 0);
     for line in [
         "wave 3\n└─ diff         get_diff  ← unit, integration\n",

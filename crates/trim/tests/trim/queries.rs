@@ -76,6 +76,15 @@ fn values_compare_as_they_read_and_keep_their_digits() {
     ] {
         assert_eq!(select(orders(), sql).text(), expected);
     }
+    let prices = r#"[{"p":"$99.00"},{"p":"$1,200.00"},{"p":"$685.00"}]"#;
+    assert_eq!(
+        select(
+            prices.into(),
+            "SELECT max(p) p, count(*) n FROM rows WHERE p > 100"
+        )
+        .text(),
+        r#"[{"p":"$1,200.00","n":2}]"#
+    );
     let odd = r#"[{"id":12345678901234567890123,"v":"1.1","V":1},{"id":2,"v":"1.10","V":2}]"#;
     assert_eq!(
         select(odd.into(), "SELECT id, v_3 FROM rows WHERE v = '1.1'").text(),

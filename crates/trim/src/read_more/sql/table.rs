@@ -67,8 +67,19 @@ fn number(digits: &str) -> Option<Value> {
         .or_else(|| real().map(Value::Real))
 }
 
-/// The value of a text such as `12.50`, if a float holds it exactly enough to order it.
+/// The value of a text such as `12.50` or `$1,200`, if a float holds it exactly enough to order it.
 fn decimal(text: &str) -> Option<f64> {
+    let text = text
+        .trim_start_matches(['$', '€', '£', '¥'])
+        .trim_end_matches('%');
+    // Where a comma does not stand before three digits, it may be a decimal point.
+    let is_group = |part: &str| {
+        part.split('.')
+            .next()
+            .is_some_and(|digits| digits.len() == 3)
+    };
+    text.split(',').skip(1).all(is_group).then_some(())?;
+    let text = text.replace(',', "");
     let is_plain = text.len() <= 16
         && text
             .bytes()
