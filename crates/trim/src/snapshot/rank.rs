@@ -181,7 +181,12 @@ fn rank_list(list: &[usize], lines: &[Line<'_>], ranks: &mut [Rank]) {
     let (first, end) = (&lines[list[0]], list.len() - 1);
     for (place, &at) in list.iter().enumerate() {
         ranks[at] = if place < LIST_START || place == end {
-            ranks[at].min(Rank::Outline)
+            // A row's own checkbox does not put it ahead of the page's form.
+            if ranks[at] == Rank::News {
+                Rank::News
+            } else {
+                Rank::Outline
+            }
         } else if place >= OPTION_LINES && first.role() == "option" {
             Rank::Folded
         } else {

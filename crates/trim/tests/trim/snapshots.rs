@@ -137,6 +137,12 @@ fn the_form_the_status_and_the_odd_row_outlast_a_long_table() {
 }
 
 #[test]
+fn rows_with_buttons_do_not_crowd_out_the_form() {
+    let page = playwright(80, 900).replace("link \"View\"", "button \"View\"");
+    assert_shows(&within(&page, 350), &["[ref=e7]", "[ref=e8]"]);
+}
+
+#[test]
 fn devtools_text_is_given_once_and_numbers_stay_apart() {
     let shown = by_default(&devtools(30, 10));
     assert_shows(
