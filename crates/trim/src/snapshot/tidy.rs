@@ -73,10 +73,9 @@ fn tidy_one(mut node: Node<'_>, dialect: Dialect) -> Vec<Node<'_>> {
     {
         return node.children;
     }
+    let is_part_of_table = node.children.iter().all(|child| child.role == "row");
     // A wrapper around several things may be all that groups them, as in a product's card.
-    if node.is_wrapper()
-        && (node.children.len() <= 1 || node.role == "rowgroup" || node.is_styling())
-    {
+    if node.is_wrapper() && (node.children.len() <= 1 || is_part_of_table || node.is_styling()) {
         if let [only] = &mut node.children[..] {
             only.reference = only.reference.or(node.reference);
         }

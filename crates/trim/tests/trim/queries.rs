@@ -118,6 +118,20 @@ fn a_table_on_a_page_has_rows_too() {
 }
 
 #[test]
+fn a_table_keeps_its_header_when_devtools_ignores_its_body() {
+    let rows = numbered(5, |n| {
+        format!("    uid=1_{n}0 row\n      uid=1_{n}1 cell \"{n}\"")
+    });
+    let head =
+        "uid=1_0 table\n  uid=1_1 rowgroup\n    uid=1_2 row\n      uid=1_3 columnheader \"Stock\"";
+    let page = format!("{head}\n  uid=1_4 ignored\n{rows}");
+    assert_eq!(
+        select(page.into(), "SELECT sum(Stock) s FROM rows").text(),
+        r#"[{"s":15}]"#
+    );
+}
+
+#[test]
 fn only_one_bounded_select_runs_and_an_error_lists_the_columns() {
     let folder = tempfile::tempdir().unwrap();
     let file = folder.path().join("copy.db");
