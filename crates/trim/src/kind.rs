@@ -47,7 +47,8 @@ impl Kind {
         let logged = count(|line| log::is_typical(line) && !is_script(line) && !is_setting(line));
         let is_config =
             count(is_setting) * 10 >= lines.len() * 8 && lines.iter().any(|it| it.starts_with(' '));
-        let code = if is_config {
+        let is_a_script = count(is_script) * 10 >= lines.len() * 3;
+        let code = if is_config || is_a_script {
             lines.len()
         } else {
             count(is_code)
@@ -94,12 +95,17 @@ fn is_minified(text: &str) -> bool {
 
 /// Whether it is a command of a shell script or a Makefile.
 fn is_script(line: &str) -> bool {
-    const COMMANDS: [&str; 6] = ["echo ", "printf ", "log \"", "$(", "if [", "then "];
-    let command = line.trim_start().trim_start_matches('@');
+    const COMMANDS: [&str; 5] = ["echo ", "printf ", "$(", "if [", "then "];
+    const JOINTS: [&str; 5] = ["|| echo ", "&& echo ", "|| exit ", "|| { ", " >&2"];
+    let command = line.trim().trim_start_matches('@');
+    // A helper that prints is called like `log_error "…"`.
+    let helper = command.split_once(" \"").map(|(name, _)| name);
     COMMANDS.iter().any(|start| command.starts_with(start))
-        || ["|| echo ", "&& echo ", "|| exit ", "|| { ", " >&2"]
-            .iter()
-            .any(|it| line.contains(it))
+        || helper.is_some_and(|name| name.starts_with("log") && !name.contains([' ', ':']))
+        || matches!(command, "fi" | "esac" | "exit 1")
+        || command.ends_with("; then")
+        || command.ends_with("; do")
+        || JOINTS.iter().any(|joint| line.contains(joint))
 }
 
 /// Whether it is a line of YAML, such as `level: ERROR`. A log's message has more words.

@@ -31,6 +31,9 @@ const PAGE_TOKENS: usize = 4_000;
 /// The risk of leaving out rows, or the middle of a text.
 pub(crate) const CONTENT_RISK: f64 = 0.3;
 
+/// A list of at most this many rows is a page that is meant to be read, so a cut is riskier.
+const SHORT_LIST: (usize, f64) = (50, 0.6);
+
 /// Showing fewer items than were asked for is worse than a sure read-back.
 const ASKED_RISK: f64 = 2.0;
 
@@ -135,6 +138,8 @@ impl Job<'_> {
     pub(crate) fn risk_of_cutting(&self, rows: usize) -> f64 {
         if self.focus.asked_for(rows) {
             ASKED_RISK
+        } else if rows <= SHORT_LIST.0 {
+            SHORT_LIST.1
         } else {
             CONTENT_RISK
         }

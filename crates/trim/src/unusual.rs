@@ -251,7 +251,12 @@ impl Unusual {
     /// are shown are not taken for a fair sample. `name` gives a column's name by its id.
     pub(crate) fn tally(&self, aim: usize, name: impl Fn(u64) -> Option<String>) -> Option<String> {
         (aim >= TALLY_FROM).then_some(())?;
-        self.columns().find_map(|id| {
+        // The first row is always shown, and may be a header.
+        let found = self
+            .found
+            .iter()
+            .filter(|(row, it)| *row > 0 && it.reason > Reason::RareField);
+        found.take(3).find_map(|&(_, Standout { column: id, .. })| {
             let counts = self.columns.get(&id)?.tally(self.rows)?;
             Some(format!("[{} of all {}: {counts}]", name(id)?, self.rows))
         })

@@ -90,6 +90,9 @@ pub(super) struct Step {
 /// What is added to that chance when text is cut that has no title to stand for it.
 pub(super) const UNTITLED_RISK: f64 = 0.15;
 
+/// The risk of the last step.
+pub(super) const HARSHEST_RISK: f64 = 0.6;
+
 /// The steps in their order, for a result that is to have about `aim` tokens.
 pub(super) fn steps(aim: usize) -> [Step; 11] {
     let step = |risk, range, cut| Step { cut, range, risk };
@@ -118,7 +121,7 @@ pub(super) fn steps(aim: usize) -> [Step; 11] {
             ..Cut::FLAT
         }),
         // Rows.
-        step(0.3, 2..=aim, |items| Cut { items, ..Cut::LEAN }),
+        step(0.35, 2..=aim, |items| Cut { items, ..Cut::LEAN }),
         // The deepest records, and then the fields of very wide ones.
         step(0.35, 2..=16, |records| Cut {
             records,
@@ -130,7 +133,7 @@ pub(super) fn steps(aim: usize) -> [Step; 11] {
             items: 2,
             ..Cut::LEAN
         }),
-        step(0.6, 1..=aim, |fields| Cut {
+        step(HARSHEST_RISK, 1..=aim, |fields| Cut {
             fields,
             items: 1,
             bytes: 40,

@@ -19,10 +19,10 @@ pub(crate) use parse::{Document, Form};
 pub(crate) use tree::{Member, Node, Notes, pointer_to, quoted};
 
 use crate::budget::{Budget, end_within, estimate, is_smaller, largest, start_within};
-use crate::marker::{Handle, clipped, guarded};
+use crate::marker::{clipped, guarded};
 use crate::page::from_a_break;
 use crate::text::{Job, SOURCE_TOKENS, Shortened};
-use cut::{Cut, UNTITLED_RISK, steps};
+use cut::{Cut, HARSHEST_RISK, UNTITLED_RISK, steps};
 use prune::Pruner;
 
 /// The size that a cut aims for.
@@ -40,88 +40,97 @@ pub(crate) fn shorten(mut document: Document<'_>, text: &str, job: &Job<'_>) -> 
     let mut drafts = Drafts {
         document: &document,
         pruner: Pruner::new(&job.focus, aim.tokens),
-        handle: &job.handle,
+        job,
+        aim,
+        read_back: job.read_back(text),
+        rows: document.root.main_list().map_or(0, |(_, rows)| rows.len()),
     };
-    let limit = job.budget(usize::MAX);
-    let read_back = job.read_back(text);
-    let main_rows = document.root.main_list().map_or(0, |(_, rows)| rows.len());
-    let rows_risk = job.risk_of_cutting(main_rows);
-    // Past this size, no draft could cost less than one that is cut down to the aim.
-    let mut most = limit
-        .tokens
-        .min(aim.tokens + (read_back * f64::max(rows_risk, 0.6)) as usize);
-    let within = |tokens| Budget::new(tokens, job.tokenizer);
-
-    let mut best = drafts.whole(text, aim, within(most));
     let size = |shortened: &Shortened| job.tokenizer.count(shortened.text().unwrap_or(text));
-    if let Some(tokens) = best.as_ref().map(size) {
-        if tokens <= aim.tokens {
-            return best;
-        }
-        most = tokens;
+    let whole = drafts.whole(text);
+    let whole_tokens = whole.as_ref().map_or(usize::MAX, size);
+    if whole_tokens <= aim.tokens {
+        return whole;
     }
-    if let Some(shortened) = wrapped::shorten(&document, text, job) {
-        let is_smaller = best.is_none() || size(&shortened) < most;
-        return if is_smaller { Some(shortened) } else { best };
+    match wrapped::shorten(&document, text, job) {
+        Some(unwrapped) if size(&unwrapped) < whole_tokens => Some(unwrapped),
+        Some(_) => whole,
+        None => drafts
+            .cheapest_cut(whole_tokens)
+            .map(Shortened::Omitted)
+            .or(whole),
     }
-
-    let mut least_cost = if best.is_some() {
-        most as f64
-    } else {
-        f64::MAX
-    };
-    for step in steps(aim.tokens) {
-        let barest = (step.cut)(*step.range.start());
-        let Some(mut draft) = drafts.cut(barest, most.saturating_add(most / 4), aim.tokens) else {
-            continue;
-        };
-        let mut risk = if barest.items < main_rows {
-            rows_risk.max(step.risk)
-        } else {
-            step.risk
-        };
-        if drafts.pruner.cut_untitled {
-            risk += UNTITLED_RISK;
-        }
-        if step.range.start() < step.range.end() && estimate(&draft) <= aim.tokens + aim.tokens / 4
-        {
-            let fullest = aim.fill(|allowance| {
-                largest(step.range.clone(), |n| {
-                    drafts.cut((step.cut)(n), allowance, aim.tokens)
-                })
-            });
-            draft = fullest.unwrap_or(draft);
-        }
-        let tokens = job.tokenizer.count(&draft);
-        let cost = tokens as f64 + risk * read_back;
-        if tokens <= limit.tokens && cost < least_cost {
-            (best, least_cost) = (Some(Shortened::Omitted(draft)), cost);
-        }
-        if tokens <= aim.tokens {
-            break;
-        }
-    }
-    best
 }
 
 /// Writes one document in several ways.
 struct Drafts<'a> {
     document: &'a Document<'a>,
     pruner: Pruner<'a>,
-    handle: &'a Handle,
+    job: &'a Job<'a>,
+    aim: Budget,
+    /// What a read-back costs, in tokens.
+    read_back: f64,
+    /// The length of its main list.
+    rows: usize,
 }
 
 impl Drafts<'_> {
-    /// All of it, if that can be had in `most`. Formulas are used only past the `aim`.
-    fn whole(&mut self, text: &str, aim: Budget, most: Budget) -> Option<Shortened> {
-        let document = self.document;
+    /// The size past which a draft is over the limit, or costs more than any that meets the aim.
+    fn most(&self) -> Budget {
+        let risk = self.job.risk_of_cutting(self.rows).max(HARSHEST_RISK);
+        let tokens = self.aim.tokens + (risk * self.read_back) as usize;
+        Budget::new(
+            tokens.min(self.job.budget(usize::MAX).tokens),
+            self.job.tokenizer,
+        )
+    }
+
+    /// The cut whose size and risk cost least, if that is less than `whole_tokens`. Each step is
+    /// tried as full as the aim allows, or else as bare as it goes, until one meets the aim.
+    fn cheapest_cut(&mut self, whole_tokens: usize) -> Option<String> {
+        let (aim, limit) = (self.aim, self.job.budget(usize::MAX).tokens);
+        let most = self.most().tokens.min(whole_tokens);
+        // The estimate may be a little too high.
+        let roughly = |tokens: usize| tokens + tokens / 4;
+        let (mut best, mut least_cost) = (None, whole_tokens as f64);
+        for step in steps(aim.tokens) {
+            let barest = (step.cut)(*step.range.start());
+            let Some(mut draft) = self.cut(barest, roughly(most)) else {
+                continue;
+            };
+            let mut risk = step.risk;
+            if barest.items < self.rows {
+                risk = risk.max(self.job.risk_of_cutting(self.rows));
+            }
+            if self.pruner.cut_untitled {
+                risk += UNTITLED_RISK;
+            }
+            if step.range.start() < step.range.end() && estimate(&draft) <= roughly(aim.tokens) {
+                let fullest =
+                    |allowance| largest(step.range.clone(), |n| self.cut((step.cut)(n), allowance));
+                draft = aim.fill(fullest).unwrap_or(draft);
+            }
+            let tokens = aim.tokenizer.count(&draft);
+            let cost = tokens as f64 + risk * self.read_back;
+            if tokens <= limit && cost < least_cost {
+                (best, least_cost) = (Some(draft), cost);
+            }
+            if tokens <= aim.tokens {
+                break;
+            }
+        }
+        best
+    }
+
+    /// All of it, unless that is too large to be a choice. Formulas are used only past the aim.
+    fn whole(&mut self, text: &str) -> Option<Shortened> {
+        let (document, aim, most) = (self.document, self.aim, self.most());
         let is_near = self
             .pruner
             .prune(&document.root, Cut::NOTHING, most.tokens)
             .is_some();
         let finished = |mut draft: String| {
             if document.form == Form::Rearranged {
-                draft.extend(["\n", &self.handle.closing("Rearranged", "")]);
+                draft.extend(["\n", &self.job.handle.closing("Rearranged", "")]);
             }
             draft
         };
@@ -142,13 +151,15 @@ impl Drafts<'_> {
     }
 
     /// The document with this cut, unless that is estimated at more than `allowance` tokens.
-    /// Markers and the text after the JSON are sized for the `aim`.
-    fn cut(&mut self, cut: Cut, allowance: usize, aim: usize) -> Option<String> {
+    fn cut(&mut self, cut: Cut, allowance: usize) -> Option<String> {
         let document = self.document;
         let root = self.pruner.prune(&document.root, cut, allowance)?;
         // The half row at which the JSON breaks off must not push out a whole one.
         let loses_rows = document.cut_off && cut.items < usize::MAX;
-        let after = both_ends(&document.after, if loses_rows { 0 } else { aim / 5 });
+        let after = both_ends(
+            &document.after,
+            if loses_rows { 0 } else { self.aim.tokens / 5 },
+        );
         let mut text = write::with_formulas(document, &root, &after, cut.formulas_from);
         text.extend(["\n", &self.closing(&root)]);
         (estimate(&text) <= allowance).then_some(text)
@@ -156,8 +167,8 @@ impl Drafts<'_> {
 
     /// The last line, with the call that gets the largest part of what is missing.
     fn closing(&self, root: &Node<'_>) -> String {
-        let Some(Missing { mut steps, .. }) = Missing::in_(root, 0) else {
-            return self.handle.closing("Shortened", "");
+        let Some(Missing { mut steps, .. }) = Missing::weightiest(root, 0) else {
+            return self.job.handle.closing("Shortened", "");
         };
         steps.reverse();
         if let Some(starts) = &self.document.lines {
@@ -166,16 +177,21 @@ impl Drafts<'_> {
                 .and_then(|step| step.trim_end_matches('-').parse::<usize>().ok());
             let line = row.and_then(|row| starts.get(row));
             let lines = line.map(|line| format!("lines={line}-"));
-            return self.handle.closing("Shortened", &lines.unwrap_or_default());
+            return self
+                .job
+                .handle
+                .closing("Shortened", &lines.unwrap_or_default());
         }
-        let pointer = steps.iter().fold(self.handle.pointer.clone(), |to, step| {
-            pointer_to(&to, step)
-        });
+        let pointer = steps
+            .iter()
+            .fold(self.job.handle.pointer.clone(), |to, step| {
+                pointer_to(&to, step)
+            });
         // A marker could not hold this pointer, or would seem to end inside it.
         if pointer.len() > LONGEST_NAME || pointer.contains(|c: char| c == ']' || c.is_control()) {
-            return self.handle.closing("Shortened", "");
+            return self.job.handle.closing("Shortened", "");
         }
-        self.handle.at(&pointer).closing("Shortened", "")
+        self.job.handle.at(&pointer).closing("Shortened", "")
     }
 }
 
@@ -188,7 +204,7 @@ struct Missing {
 
 impl Missing {
     /// The weightiest in `node`, which lies in this many `lists`.
-    fn in_(node: &Node<'_>, lists: usize) -> Option<Self> {
+    fn weightiest(node: &Node<'_>, lists: usize) -> Option<Self> {
         let mut best = None::<Self>;
         let mut offer = |found: Option<Self>, step: &dyn ToString| {
             if let Some(mut found) =
@@ -216,12 +232,12 @@ impl Missing {
                 offer(weighing(weight), &format_args!("{start}-"));
                 index = end;
             } else {
-                offer(Self::in_(item, lists + 1), &index);
+                offer(Self::weightiest(item, lists + 1), &index);
                 index += 1;
             }
         }
         for (key, value) in node.members() {
-            offer(Self::in_(value, lists), key);
+            offer(Self::weightiest(value, lists), key);
         }
         best
     }

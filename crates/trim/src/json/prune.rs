@@ -256,10 +256,7 @@ impl<'a> Pruner<'a> {
         {
             self.spend(key.len() / 16)?;
             let column = column_id(place.column, key);
-            if place
-                .survey
-                .is_some_and(|it| !it.keeps(column, cut.below, cut.width))
-            {
+            if place.survey.is_some_and(|it| !it.keeps(column, cut)) {
                 self.dropped.insert(column);
                 continue;
             }

@@ -3,6 +3,7 @@
 use std::collections::HashMap;
 
 use super::columns::LONGEST_NAME;
+use super::cut::Cut;
 use super::fields::{Context, Worth, is_essential, is_handle, is_title, plain};
 use super::tree::{Member, Node};
 use super::write;
@@ -17,7 +18,7 @@ const MOST_READ: usize = 20_000;
 /// What is counted of a value is what would be shown of it, which is about this many bytes.
 const SHOWN_BYTES: usize = 200;
 
-/// Sentences of at most this many tokens serve as titles, whatever their field is called.
+/// A cell of at most this many tokens is short. Such a sentence is a title, whatever its field is called.
 const TITLE_TOKENS: usize = 20;
 
 /// A row of at most this many columns has none to spare.
@@ -45,6 +46,10 @@ struct Field<'a> {
 }
 
 impl Field<'_> {
+    fn is_short(&self) -> bool {
+        self.tokens <= TITLE_TOKENS * self.votes.iter().sum::<usize>()
+    }
+
     fn worth(&self) -> Worth {
         let all = [
             Worth::Plumbing,
@@ -80,7 +85,9 @@ impl<'a> Survey<'a> {
             survey.add(row.members(), context, None, true);
         }
         for at in telling.filter_map(|id| survey.by_id.get(&id)) {
-            survey.fields[*at].wanted |= survey.fields[*at].worth() >= Worth::Ordinary;
+            // A long text that happens to speak of a failure tells little.
+            let field = &mut survey.fields[*at];
+            field.wanted |= field.worth() >= Worth::Ordinary && field.is_short();
         }
         for field in &mut survey.fields {
             // A part of a name, such as `url` or `id`, is too little to go by.
@@ -157,11 +164,12 @@ impl<'a> Survey<'a> {
     fn rank(&mut self, rows: usize) {
         let top = |is: fn(&str) -> bool| self.fields.iter().any(|it| it.depth == 0 && is(&it.key));
         let has_number = top(|key| key == "number");
-        let is_a_line = |it: &Field<'_>| {
-            it.is_prose && it.tokens <= TITLE_TOKENS * it.votes.iter().sum::<usize>()
-        };
         let is_named = top(is_title);
-        self.has_titles = is_named || self.fields.iter().any(|it| it.depth == 0 && is_a_line(it));
+        self.has_titles = is_named
+            || self
+                .fields
+                .iter()
+                .any(|it| it.depth == 0 && it.is_prose && it.is_short());
         let first_prose = self
             .fields
             .iter()
@@ -190,10 +198,13 @@ impl<'a> Survey<'a> {
         }
     }
 
-    /// Whether a field stays, if those worth less than `below` go and only `width` of the queue stay.
-    pub(super) fn keeps(&self, id: u64, below: Worth, width: usize) -> bool {
-        let field = self.by_id.get(&id).map(|&at| &self.fields[at]);
-        field.is_none_or(|it| it.wanted || it.worth() >= below && it.rank <= width)
+    /// Whether a field stays after this cut. No long body stays at the cost of a row.
+    pub(super) fn keeps(&self, id: u64, cut: Cut) -> bool {
+        let Some(field) = self.by_id.get(&id).map(|&at| &self.fields[at]) else {
+            return true;
+        };
+        let costs_rows = cut.items < usize::MAX && field.rank > 0 && !field.is_short();
+        field.wanted || field.worth() >= cut.below && field.rank <= cut.width && !costs_rows
     }
 
     pub(super) fn name(&self, id: u64) -> Option<String> {
@@ -219,7 +230,10 @@ pub(super) fn marker(
 ) -> Option<String> {
     /// Plumbing is named only while the marker has fewer names than this.
     const FEW: usize = 8;
+    /// Longer names than this, on average, leave room for fewer.
+    const NAME_BYTES: usize = 32;
     fields.sort_by_key(|(_, worth)| *worth < Worth::Ordinary);
+    let mut bytes_left = room * NAME_BYTES;
     let mut groups = Vec::<(&str, &str, usize)>::new();
     for (name, worth) in &fields {
         let is_ordinary = *worth >= Worth::Ordinary;
@@ -227,7 +241,10 @@ pub(super) fn marker(
         let owner = owner.map_or(&**name, |(owner, _)| owner);
         if let Some(group) = groups.iter_mut().find(|group| group.0 == owner) {
             group.2 += 1;
-        } else if groups.len() < if is_ordinary { room } else { room.min(FEW) } {
+        } else if groups.len() < if is_ordinary { room } else { room.min(FEW) }
+            && let Some(less) = bytes_left.checked_sub(name.len())
+        {
+            bytes_left = less;
             groups.push((owner, name, 1));
         }
     }

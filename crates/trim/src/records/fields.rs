@@ -101,7 +101,7 @@ fn end(lines: &[&str], starts: &[usize]) -> Option<usize> {
         .find(is_apart)
         .unwrap_or(lines.len());
     let is_verdict = |line: &&str| log::is_verdict(line) || log::Signals::of(line).failure;
-    if with_bodies.count() * 4 >= starts.len() && !lines[apart..].iter().any(is_verdict) {
+    if with_bodies.count() >= 2 && !lines[apart..].iter().any(is_verdict) {
         return Some(lines.len());
     }
     (lines.len() - apart <= 2 * MOST_BEFORE).then_some(apart)

@@ -12,10 +12,11 @@ const FEWEST: usize = 5;
 /// The records start within this many lines.
 const MOST_BEFORE: usize = 16;
 
-/// The chance of a read-back when records are shown in another notation. YAML may be a file to
-/// edit, which has to be quoted exactly.
-const FIELDS_RISK: f64 = 0.1;
-const YAML_RISK: f64 = 0.35;
+/// The chance of a read-back when records are shown in another notation.
+const RISK: f64 = 0.1;
+
+/// YAML may be a file to edit, which has to be quoted exactly, so it is whole up to this size.
+const YAML_TOKENS: usize = 4_000;
 
 /// The records of a YAML list, or of a text made of `Key: value` lines.
 pub(crate) fn read(text: &str) -> Option<Document<'_>> {
@@ -25,11 +26,12 @@ pub(crate) fn read(text: &str) -> Option<Document<'_>> {
 /// Returns `None` if `text` is not made of records, or if even the harshest cut is over the limit.
 pub(crate) fn shorten(text: &str, job: &Job<'_>) -> Option<Shortened> {
     (!job.budget(TEXT_TOKENS).holds(text)).then_some(())?;
-    let (document, risk) = match yaml::read(text) {
-        Some(document) => (document, YAML_RISK),
-        None => (fields::read(text)?, FIELDS_RISK),
+    let document = match yaml::read(text) {
+        Some(_) if job.budget(YAML_TOKENS).holds(text) => return Some(Shortened::Whole),
+        Some(document) => document,
+        None => fields::read(text)?,
     };
-    Some(job.or_whole(text, json::shorten(document, text, job)?, risk))
+    Some(job.or_whole(text, json::shorten(document, text, job)?, RISK))
 }
 
 fn indent(line: &str) -> usize {

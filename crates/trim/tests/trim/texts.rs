@@ -107,7 +107,7 @@ fn code_diffs_scripts_and_settings_are_never_thinned() {
         )
     });
     let script = numbered(90, |n| {
-        format!("echo \"[INFO] step {n}\"\nrun {n} || echo \"ERROR in {n}\"")
+        format!("log_info \"[INFO] step {n}\"\nnpm test\nrun {n} || echo \"ERROR in {n}\"")
     });
     let yaml = numbered(90, |n| {
         format!("logger{n}:\n  level: ERROR\n  file: part{n}.log")
