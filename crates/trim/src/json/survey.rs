@@ -95,10 +95,11 @@ impl<'a> Survey<'a> {
             let mentioned = parts.map(|part| focus.mentions(part) > 0);
             field.wanted |= mentioned.reduce(|all, this| all && this) == Some(true);
         }
-        // A field is met after the one that holds it, which has to stay with it.
+        // A field is met after the one that holds it, which stays with it unless it is plumbing.
         for at in (0..survey.fields.len()).rev() {
             if let (true, Some(parent)) = (survey.fields[at].wanted, survey.fields[at].parent) {
-                survey.fields[parent].wanted = true;
+                let holder = &mut survey.fields[parent];
+                holder.wanted |= holder.worth() >= Worth::Ordinary;
             }
         }
         survey.rank(rows.len());

@@ -122,6 +122,17 @@ fn links_and_ids_are_data_unless_a_record_links_to_itself() {
 }
 
 #[test]
+fn a_picture_goes_even_if_its_size_is_rare() {
+    let row = |n: usize| {
+        let link = format!("https://example.com/{n}/{}.png", "a7Xq".repeat(30));
+        let sizes = json!([{"link": link, "width": if n == 9 { 640 } else { 140 }}]);
+        json!({"title": format!("Story {n}"), "thumbnail": {"sizes": sizes}})
+    };
+    let shown = by_default(&(0..14).map(|n| row(n * 9)).collect::<Value>().to_string());
+    assert_shows(&shown, &["Story 117", "not shown: thumbnail"]);
+}
+
+#[test]
 fn a_rare_sentence_in_an_inner_list_stays() {
     let entity = |n: usize| {
         let restart = if n == 277 {
