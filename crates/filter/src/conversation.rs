@@ -175,8 +175,7 @@ impl Conversation {
 
     pub(crate) fn record_call(&mut self, catalog: &Arc<Catalog>, name: &str) {
         self.calls += 1;
-        let is_indexed = catalog.index().is_some();
-        if !is_indexed && !self.is_listed(catalog, name) && !self.given.contains_key(name) {
+        if !self.is_listed(catalog, name) && !self.given.contains_key(name) {
             self.misses += 1;
         }
     }

@@ -38,7 +38,7 @@ async fn latency(cluster: &Cluster, proxies: [&Node; 2]) -> Result<()> {
                 let began = Instant::now();
                 let result = client.call(3 * round + kind + 1, &label, step).await;
                 times[kind][which].push(began.elapsed());
-                result.map_err(|fault| anyhow!("a call went wrong: {fault:?}"))
+                result.map_err(|fault| anyhow!("a call went wrong: {fault}"))
             };
             timed(0, Step::Echo).await?;
             let stored = timed(1, Step::Log)

@@ -112,7 +112,7 @@ async fn trial(is_sticky: bool) -> Result<Vec<Finding>> {
         .filter_map(|it| Some((&it.label, it.result.as_ref().err()?)))
         .take(5)
     {
-        eprintln!("{label}: {fault:?}");
+        eprintln!("{label}: {fault}");
     }
     Ok(vec![
         (

@@ -75,12 +75,20 @@ pub(crate) enum Step<'a> {
     ReadBack(&'a Stored),
 }
 
-#[derive(Debug)]
 pub(crate) enum Fault {
     /// There was no reply, or an error.
     Failed(String),
     /// The reply was not this call's.
     Crossed,
+}
+
+impl std::fmt::Display for Fault {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.write_str(match self {
+            Self::Failed(reason) => reason,
+            Self::Crossed => "the reply was another call's",
+        })
+    }
 }
 
 pub(crate) struct Client {
