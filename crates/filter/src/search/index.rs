@@ -37,9 +37,9 @@ pub(crate) struct Index {
 impl Index {
     /// The fullest index of `tools` that fits in `max_bytes`, if their names alone do.
     pub(crate) fn new(tools: &[&Tool], max_bytes: usize) -> Option<Self> {
-        // Most calls need no optional parameter, so those are named only while that is cheap.
+        // A call can often do without optional parameters, so they are the first to go.
         let details = [
-            (Detail::OptionalParameters, max_bytes / 3),
+            (Detail::OptionalParameters, max_bytes / 3 * 2),
             (Detail::Rules, max_bytes),
             (Detail::RequiredParameters, max_bytes),
             (Detail::Names, max_bytes),

@@ -56,7 +56,7 @@ async fn the_index_says_less_as_its_room_shrinks() {
             &[&*with_all, "tag_order(id, why?)"][..],
             &["get_order(id, why?)"][..],
         ),
-        (200, &[&*with_rule, "tag_order(id)"], &["get_order(id)"]),
+        (120, &[&*with_rule, "tag_order(id)"], &["get_order(id)"]),
         (
             50,
             &["refund_order(id)", "tag_order(id)"],
