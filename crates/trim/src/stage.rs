@@ -6,7 +6,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex, PoisonError};
 use std::task::{Context, Poll, Waker};
 
-use originals::Originals;
+use originals::{Originals, StoreError};
 use serde_json::Value;
 use tool_model::{
     Call, Caller, ClientProfile, Derived, Error, Outcome, SharedReply, Tokenizer, Tool, Toolbox,
@@ -131,10 +131,13 @@ impl Trim {
     /// The shortened outcome, unless something that it leaves out could not be stored.
     async fn store(&self, draft: Draft, caller: Option<&Caller>) -> Option<Outcome> {
         for (id, original) in &draft.originals {
-            if let Err(error) = self.originals.put(caller, id, original).await {
-                tracing::warn!("a result cannot be stored, so it passes whole: {error}");
-                return None;
+            match self.originals.put(caller, id, original).await {
+                Ok(()) => continue,
+                // A store that is away has said so once, and every result would repeat it.
+                Err(StoreError::Unavailable(_)) => {}
+                Err(error) => tracing::warn!("a result passes whole: {error}"),
             }
+            return None;
         }
         Some(draft.outcome)
     }
