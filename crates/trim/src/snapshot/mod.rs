@@ -9,6 +9,7 @@ mod lines;
 mod node;
 mod parse;
 mod rank;
+#[cfg(feature = "sql")]
 mod table;
 mod tidy;
 
@@ -19,6 +20,7 @@ use lines::{Addresses, Line};
 use node::Node;
 use parse::Snapshot;
 use rank::Rank;
+#[cfg(feature = "sql")]
 pub(crate) use table::table;
 
 /// How long a page may be with each choice of addresses, and with none of its content cut.
