@@ -25,7 +25,7 @@ const GONE: &str = "No stored result has this id: it is mistyped, or was evicted
 
 /// Every token here is paid on every request. Markers show the rest of its use.
 pub(crate) fn definition(name: &str) -> Tool {
-    let mut schema = json!({
+    let schema = json!({
         "type": "object",
         "properties": {
             "id": {"type": "string"},
@@ -33,13 +33,11 @@ pub(crate) fn definition(name: &str) -> Tool {
             "search": {"type": "string"},
             "pointer": {"type": "string", "description": "JSON Pointer"},
             "exact": {"type": "boolean"},
+            // A build without SQLite lists it too, so that the course counts what users pay.
+            "sql": {"type": "string", "description": "SELECT … FROM rows"},
         },
         "required": ["id"],
     });
-    if cfg!(feature = "sql") {
-        schema["properties"]["sql"] =
-            json!({"type": "string", "description": "SELECT … FROM rows"});
-    }
     let tool = Tool::new(name, "Read what a result left out.", schema);
     tool.with_read_only(true).with_role(Role::ReadMore)
 }
