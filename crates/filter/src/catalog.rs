@@ -100,8 +100,7 @@ impl Catalog {
 
     /// The list when nothing is hidden. A client without widgets would offer theirs to its model.
     pub(crate) fn whole_list(&self) -> Tools {
-        let keeps_all = self.settings.client.has_widgets || self.settings.mode == Mode::All;
-        if keeps_all || !self.tools.iter().any(Tool::is_app_only) {
+        if self.settings.client.has_widgets || !self.tools.iter().any(Tool::is_app_only) {
             return self.tools.clone();
         }
         self.offered().cloned().collect()

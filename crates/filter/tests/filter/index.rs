@@ -159,6 +159,8 @@ async fn an_apps_tools_are_listed_only_for_a_client_that_draws_widgets() {
     for (table, has_widgets, expected) in [
         ("", false, &["chart"][..]),
         ("", true, &["chart", "zoom"]),
+        ("mode = 'all'", false, &["chart"]),
+        ("mode = 'all'", true, &["chart", "zoom"]),
         (
             "search_above_bytes = 0",
             false,
