@@ -69,6 +69,10 @@ impl ToolLists {
             }
         }
         // Codex.
+        let usual_mode = entry.get_string("default_tools_approval_mode");
+        if usual_mode.is_some_and(|mode| Verdict::named(mode) == Verdict::Ask) {
+            add("*", Verdict::Ask);
+        }
         for (tool, settings) in objects_at(entry, &["tools"]) {
             let mode = settings.get_string("approval_mode");
             if mode.is_some_and(|mode| Verdict::named(mode) == Verdict::Ask) {
@@ -106,8 +110,14 @@ impl ToolLists {
         }
         // Gemini CLI takes a tool's name there with its server's, or alone.
         let excluded = (root.get_object("tools")).and_then(|tools| tools.get_array("exclude"));
+        let respelt = name.replace(
+            |c: char| !c.is_ascii_alphanumeric() && !"-.:".contains(c),
+            "_",
+        );
+        let prefixes =
+            [name, &respelt, "*"].map(|name| [format!("mcp_{name}_"), format!("{name}__")]);
+        let prefixes = prefixes.as_flattened();
         for tool in strings(excluded) {
-            let prefixes = [format!("mcp_{name}_"), format!("{name}__"), "mcp_*_".into()];
             let own = prefixes.iter().find_map(|prefix| tool.strip_prefix(prefix));
             add(
                 if tool == "mcp_*" {

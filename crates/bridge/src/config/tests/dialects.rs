@@ -165,6 +165,11 @@ async fn a_tool_that_a_config_switches_off_cannot_be_listed_or_called() {
         tools.write.approval_mode = 'prompt'";
     assert_eq!(tools_left(codex).await, "db__read fs__read fs__write!");
 
+    let asking = "[mcp_servers.db]\ncommand = 'x'\nenabled_tools = ['read']\n\
+        default_tools_approval_mode = 'prompt'\n\
+        [mcp_servers.fs]\ncommand = 'x'\nenabled_tools = ['read']";
+    assert_eq!(tools_left(asking).await, "db__read! fs__read");
+
     let opencode = r#"{"tools": {"db*": false}, "permission": {"db_read": "allow",
         "*_drop_all": "deny", "fs_write": "ask", "bash": {"*": "deny"}},
         "mcp": {"db": {"command": ["x"]}, "fs": {"command": ["x"]}}}"#;
