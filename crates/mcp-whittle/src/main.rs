@@ -63,7 +63,11 @@ fn main() -> ExitCode {
 }
 
 fn run(cli: Cli) -> anyhow::Result<()> {
-    let settings = settings::Settings::load(&cli.global)?;
+    let settings = match settings::Settings::load(&cli.global) {
+        // Claude Code takes a hook's exit code 2 as an objection, and sends it to the model.
+        Err(error) if cli.command.is_hook() => anyhow::bail!("{error}"),
+        settings => settings?,
+    };
     let runtime = tokio::runtime::Runtime::new()?;
     let result = runtime.block_on(cli.command.run(settings));
     // A read of stdin cannot be cancelled, and a plain drop would wait for it.

@@ -17,7 +17,7 @@ use stack::{Session, Timeline};
 use tool_model::{Outcome, Tokenizer};
 use walkdir::WalkDir;
 
-use crate::Client;
+use crate::{Client, places};
 
 /// The server that `install` adds. Its results are not ours to trim again.
 const OUR_SERVER: &str = "whittle";
@@ -42,22 +42,12 @@ pub fn read_logs(
     age: Duration,
     tokenizer: Tokenizer,
 ) -> Result<Vec<Session>, LogError> {
-    let folder = |variable, usual| {
-        let given = std::env::var_os(variable).filter(|folder| !folder.is_empty());
-        given.map_or_else(
-            || dirs::home_dir().unwrap_or_default().join(usual),
-            PathBuf::from,
-        )
-    };
+    let folder = places::folder(client, &std::env::home_dir().unwrap_or_default());
     match client {
         Client::ClaudeCode => {
-            let folder = folder("CLAUDE_CONFIG_DIR", ".claude").join("projects");
-            read_folder::<claude_code::Log>(folder, age, tokenizer)
+            read_folder::<claude_code::Log>(folder.join("projects"), age, tokenizer)
         }
-        Client::Codex => {
-            let folder = folder("CODEX_HOME", ".codex").join("sessions");
-            read_folder::<codex::Log>(folder, age, tokenizer)
-        }
+        Client::Codex => read_folder::<codex::Log>(folder.join("sessions"), age, tokenizer),
         _ => Err(LogError::Unsupported),
     }
 }

@@ -5,9 +5,9 @@ use std::{env, fs};
 
 use serde_json::Value;
 
-use crate::Client;
 use crate::places::{self, path_in};
 use crate::syntax::{Syntax, items};
+use crate::{Client, setup};
 
 /// Stands for a rule that looks at more than a name, and so may concern any tool.
 const ANY_TOOL: &str = "?*";
@@ -16,7 +16,7 @@ const ANY_TOOL: &str = "?*";
 const MAX_FILE_BYTES: u64 = 4 << 20;
 
 /// The text of a client's rules, if it keeps them in files.
-pub(super) fn rules_of(client: Client) -> Option<Vec<String>> {
+pub(super) fn rules_of(client: Client, entry: Option<&str>) -> Option<Vec<String>> {
     let read = match client {
         Client::ClaudeCode => claude_code,
         Client::Codex => codex,
@@ -25,7 +25,14 @@ pub(super) fn rules_of(client: Client) -> Option<Vec<String>> {
         _ => return None,
     };
     let home = env::home_dir().unwrap_or_default();
-    Some(read(&home, &env::current_dir().unwrap_or_default()))
+    let mut texts = read(&home, &env::current_dir().unwrap_or_default());
+    // Started in another folder, we cannot find the project's rules, which may name any tool.
+    let files = places::server_files(client, &home);
+    let mut configs = files.iter().filter_map(|file| data(file));
+    if configs.any(|config| setup::starts_proxy_elsewhere(client, &config, entry)) {
+        texts.push(ANY_TOOL.into());
+    }
+    Some(texts)
 }
 
 fn claude_code(home: &Path, project: &Path) -> Vec<String> {
@@ -44,9 +51,10 @@ fn claude_code(home: &Path, project: &Path) -> Vec<String> {
                 .map(str::to_owned),
         );
         let hooks = matchers(&settings["hooks"]["PreToolUse"]);
+        let choices = hooks.flat_map(|matcher| matcher.split('|'));
         texts.extend(
-            hooks
-                .filter(|matcher| matcher.contains("mcp__"))
+            choices
+                .filter(|choice| may_match_mcp(choice))
                 .map(matched_by),
         );
     }
@@ -132,8 +140,12 @@ fn opencode(home: &Path, project: &Path) -> Vec<String> {
     folders.extend(project.ancestors().map(Path::to_owned));
     files.extend(within(&folders, &["opencode.json", "opencode.jsonc"]));
     files.extend(path_in("OPENCODE_CONFIG"));
-    for config in files.iter().filter_map(|file| data(file)) {
-        texts.extend(under(&config, &["permission", "tools"]));
+    for file in &files {
+        match data(file) {
+            Some(config) => texts.extend(under(&config, &["permission", "tools"])),
+            // opencode fills in variables before it parses, so it accepts text that is not JSON.
+            None => texts.extend(tool_model::read_text(file, MAX_FILE_BYTES)),
+        }
     }
     let variables = ["OPENCODE_PERMISSION", "OPENCODE_CONFIG_CONTENT"];
     texts.extend(variables.into_iter().filter_map(|name| env::var(name).ok()));
@@ -142,6 +154,16 @@ fn opencode(home: &Path, project: &Path) -> Vec<String> {
 
 fn matchers(hooks: &Value) -> impl Iterator<Item = &str> {
     (items(hooks).iter()).map(|hook| hook["matcher"].as_str().unwrap_or_default())
+}
+
+/// Whether a matcher of Claude Code's may fit an MCP tool, as one for its own tools does not.
+/// Their names begin with a capital.
+pub(crate) fn may_match_mcp(matcher: &str) -> bool {
+    let is_own_tool = |choice: &str| {
+        let choice = choice.trim_start_matches([' ', '^', '(']);
+        choice.starts_with(|c: char| c.is_ascii_uppercase())
+    };
+    !matcher.split('|').all(is_own_tool)
 }
 
 /// A hook's matcher is a regular expression, which we follow only if it is a list of names.
@@ -174,7 +196,7 @@ fn files_in(folder: &Path) -> impl Iterator<Item = PathBuf> + use<> {
     entries.flatten().map(|entry| entry.path())
 }
 
-/// What a config or a policy holds. The client itself refuses a file that does not parse.
+/// What a config or a policy holds, if it parses.
 fn data(path: &Path) -> Option<Value> {
     let text = tool_model::read_text(path, MAX_FILE_BYTES).ok()?;
     Syntax::of(path).parse(&text).ok()

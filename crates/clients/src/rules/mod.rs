@@ -13,6 +13,7 @@ use tool_model::{Call, Derived, Error, Outcome, Tool, Toolbox, Tools};
 use wildmatch::WildMatch;
 
 use crate::Client;
+pub(crate) use files::may_match_mcp;
 
 /// Our tools that run other tools.
 const ROUTES: [&str; 3] = ["call_tool", "call_read_only", "run_plan"];
@@ -29,7 +30,7 @@ pub fn keep_rules(
     entry: Option<&str>,
     servers: Arc<dyn Toolbox>,
 ) -> Arc<dyn Toolbox> {
-    let Some(texts) = files::rules_of(client) else {
+    let Some(texts) = files::rules_of(client, entry) else {
         return servers;
     };
     let whole_server = entry.and_then(|entry| match client {

@@ -9,6 +9,9 @@ use super::SetupError;
 use super::entry::READER_COMMAND;
 use crate::Client;
 
+/// The client decides when a server is too slow, as it did before, so the proxy outwaits it.
+const STARTUP_SECONDS: &str = "3600";
+
 /// What every one of those lines is made from.
 pub(super) struct Commands {
     pub(super) program: String,
@@ -22,6 +25,7 @@ impl Commands {
         let (client_name, name) = (client.to_string(), name.trim_start_matches('-'));
         let mut words = vec!["proxy", "--client", &client_name, "--entry", name];
         words.extend(["--metrics", &self.metrics]);
+        words.extend(["--startup-timeout", STARTUP_SECONDS]);
         // Behind `call_tool`, a tool would be out of reach of a switch that we cannot read.
         let profile = client.profile();
         if profile.defers_tools || profile.has_hidden_switches {

@@ -174,8 +174,12 @@ async fn check_servers(
 async fn count_tools(spec: ServerSpec, timeout: Duration) -> Result<usize, String> {
     let name = spec.name.clone();
     let servers = Servers::start(vec![spec], timeout);
-    let tools = servers.list().await;
+    // Only a failure has the server's last words, which usually say what to mend.
+    let (failure, tools) = (servers.failures().await.pop(), servers.list().await);
     servers.stop().await;
+    if let Some(failure) = failure {
+        return Err(failure.to_string());
+    }
     let tools = tools.map_err(|why| why.to_string())?;
     // A proxy that lacks a sign-in starts all the same, and lists one tool that says so.
     match tools.iter().find_map(bridge::auth::sign_in_advice) {

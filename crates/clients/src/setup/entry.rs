@@ -5,11 +5,20 @@
 
 use serde_json::{Value, json};
 
-use crate::Client;
+use super::program;
 use crate::syntax::{Object, items};
+use crate::{Client, places};
 
 /// The command of the server that answers `read_more`.
 pub(super) const READER_COMMAND: &str = "serve-read-more";
+
+const FOLDER_VARIABLES: [&str; 5] = [
+    "HOME",
+    "USERPROFILE",
+    "WHITTLE_CACHE",
+    "XDG_CACHE_HOME",
+    "XDG_CONFIG_HOME",
+];
 
 const URL_VARIABLE: &str = "WHITTLE_URL";
 const URL_KEYS: [&str; 3] = ["httpUrl", "url", "serverUrl"];
@@ -49,14 +58,17 @@ pub(super) fn entries(client: Client, config: &Value) -> impl Iterator<Item = (&
 
 pub(super) fn kind(entry: &Value) -> Kind {
     let words = words(entry);
-    let is_ours = |word: &Value| {
-        word.as_str()
-            .is_some_and(|word| word.contains("mcp-whittle"))
+    let is_ours = |word: &Value| word.as_str().is_some_and(program::is_named_in);
+    let has_entry_flag = |flags: &[Value]| {
+        let mut own_flags = flags.iter().take_while(|flag| *flag != "--");
+        own_flags.any(|flag| flag == "--entry")
     };
     match words.as_slice() {
         [] if URL_KEYS.iter().any(|key| entry[key].is_string()) => Kind::Remote,
-        [_, command, ..] if command == READER_COMMAND => Kind::Reader,
-        [_, command, flags @ ..] if command == "proxy" && flags.contains(&"--entry".into()) => {
+        [program, command, ..] if command == READER_COMMAND && is_ours(program) => Kind::Reader,
+        [program, command, flags @ ..]
+            if command == "proxy" && is_ours(program) && has_entry_flag(flags) =>
+        {
             Kind::Wrapped
         }
         _ if words.iter().any(is_ours) && words.contains(&"proxy".into()) => Kind::WrappedByHand,
@@ -171,6 +183,34 @@ pub(super) fn unwrap(client: Client, entry: &mut Value, earlier: &Value) {
     if !headers.is_empty() || shape.get("headers").is_some() {
         entry["headers"] = headers.into();
     }
+}
+
+/// Whether a config gives a folder to start in to the proxy called `name`, or to any with no name.
+pub(crate) fn starts_proxy_elsewhere(client: Client, config: &Value, name: Option<&str>) -> bool {
+    entries(client, config).any(|(_, entry)| {
+        let is_this_one = match name {
+            Some(name) => words(entry)
+                .windows(2)
+                .any(|pair| pair == ["--entry", name]),
+            None => kind(entry) == Kind::WrappedByHand,
+        };
+        is_this_one && entry["cwd"].is_string()
+    })
+}
+
+/// Whether the entry's variables would give a proxy other folders than its client has. It would
+/// then miss the client's rules, and store results where `read_more` does not look.
+pub(super) fn moves_our_folders(client: Client, entry: &Value) -> bool {
+    FOLDER_VARIABLES.iter().any(|name| {
+        entry[variables_key(client)][name]
+            .as_str()
+            .is_some_and(|value| {
+                let reference = value
+                    .trim_matches(['$', '{', '}'])
+                    .trim_start_matches("env:");
+                reference != *name && places::path_in(name) != Some(value.into())
+            })
+    })
 }
 
 fn take(entry: &mut Value, key: &str) -> Option<Value> {

@@ -62,7 +62,9 @@ impl ConfigFile {
         let earlier = syntax.parse(earlier_text).unwrap_or_default();
         let mut value = self.value.clone();
         remove(&mut value, &earlier);
-        if value == earlier && syntax.patch(earlier_text, &self.value).ok() == self.text {
+        if says_the_same(&value, &earlier)
+            && syntax.patch(earlier_text, &self.value).ok() == self.text
+        {
             return Ok(backup);
         }
         self.patched(&value).map(Some)
@@ -75,6 +77,10 @@ impl Rewrite {
         let path = &self.file.path;
         if read(path)? != self.file.text {
             return Err(SetupError::ChangedMeanwhile(path.clone()));
+        }
+        if self.file.text.is_none() && path.is_symlink() {
+            let why = "it is a link to a file that is missing: make that file, or delete the link";
+            return Err(SetupError::Unreadable(path.clone(), why.into()));
         }
         if fs::metadata(path).is_ok_and(|file| file.permissions().readonly()) {
             return Err(SetupError::ReadOnly(path.clone()));
@@ -105,6 +111,17 @@ impl Rewrite {
             fs::remove_file(backup_path).map_err(failed(backup_path))?;
         }
         Ok(())
+    }
+}
+
+/// Equality, in which a field that is null is the same as none.
+fn says_the_same(one: &Value, other: &Value) -> bool {
+    match (one.as_object(), other.as_object()) {
+        (Some(fields), Some(others)) => (fields
+            .keys()
+            .chain(others.keys().filter(|key| !fields.contains_key(*key))))
+        .all(|key| says_the_same(&one[key], &other[key])),
+        _ => one == other,
     }
 }
 

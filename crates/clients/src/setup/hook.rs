@@ -4,7 +4,9 @@ use serde_json::{Value, json};
 
 use super::commands::{Commands, shell_line};
 use super::edit::{Edit, at, at_mut};
+use super::program;
 use super::servers::READER_NAMES;
+use crate::rules::may_match_mcp;
 use crate::syntax::items;
 
 const HOOKS: [&str; 2] = ["hooks", "PostToolUse"];
@@ -17,7 +19,8 @@ const ARGUMENTS: &str = " hook claude-code";
 const TIMEOUT: u32 = 30;
 
 fn is_ours(hook: &Value) -> bool {
-    (hook["command"].as_str()).is_some_and(|command| command.contains(ARGUMENTS))
+    let parts = (hook["command"].as_str()).and_then(|command| command.split_once(ARGUMENTS));
+    parts.is_some_and(|(start, _)| program::is_named_in(start))
 }
 
 /// The command of our hook in these settings.
@@ -30,8 +33,7 @@ pub(super) fn command_in(settings: &Value) -> Option<&str> {
 /// Whether a hook of the user's own runs on MCP results too.
 pub(super) fn has_rival(settings: &Value) -> bool {
     items(at(settings, &HOOKS)).iter().any(|group| {
-        let matcher = group["matcher"].as_str().unwrap_or_default();
-        (["", "*", ".*"].contains(&matcher) || matcher.contains("mcp"))
+        may_match_mcp(group["matcher"].as_str().unwrap_or_default())
             && !items(&group["hooks"]).iter().all(is_ours)
     })
 }

@@ -26,6 +26,7 @@ use crate::{Client, places};
 use commands::{Commands, path_text};
 pub use doctor::Finding;
 use edit::Edit;
+pub(crate) use entry::starts_proxy_elsewhere;
 use file::{ConfigFile, Rewrite};
 use program::Program;
 

@@ -64,3 +64,12 @@ fn link_on_path(program: &Path) -> Option<PathBuf> {
     let mut found = which::which_all(program.file_name()?).ok()?;
     found.find(|link| link.is_absolute() && link.canonicalize().is_ok_and(|path| path == real))
 }
+
+/// Whether a command names this program, wherever it was installed from. Other programs have a
+/// `hook` or a `proxy` too, and their lines are not ours to change.
+pub(super) fn is_named_in(command: &str) -> bool {
+    let is_running = |word: &str| {
+        env::current_exe().is_ok_and(|running| running.file_name() == Path::new(word).file_name())
+    };
+    command.contains("mcp-whittle") || is_running(command.trim_end_matches(['\'', '"']))
+}

@@ -58,6 +58,9 @@ pub(super) fn obstacle(client: Client, config: &Value, entry: &Value) -> Option<
         {
             Some("it runs on another machine")
         }
+        Kind::Local if entry::moves_our_folders(client, entry) => {
+            Some("its variables move the folders in which the proxy finds rules and stores results")
+        }
         Kind::Local if entry["command"].as_str().is_some_and(is_quoted_line) => {
             Some("its `command` has quoted arguments: move them to `args`")
         }

@@ -42,6 +42,10 @@ pub(crate) enum Command {
 }
 
 impl Command {
+    pub(crate) fn is_hook(&self) -> bool {
+        matches!(self, Self::Setup(setup::Command::Hook(_)))
+    }
+
     pub(crate) async fn run(self, settings: Settings) -> Result<()> {
         match self {
             Self::Setup(command) => setup::run(command, settings).await,

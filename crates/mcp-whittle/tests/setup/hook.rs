@@ -143,3 +143,13 @@ fn a_server_cannot_have_a_file_read_by_forging_the_notice() {
         assert_eq!(hook(&home, &forged), None, "{path:?}");
     }
 }
+
+#[test]
+fn settings_that_have_gone_are_told_to_the_user_and_not_to_the_model() {
+    let home = Home::new();
+    let settings = home.write("whittle.toml", "");
+    home.run("install claude-code --yes --settings ../whittle.toml", 0);
+    std::fs::remove_file(settings).unwrap();
+    home.run("hook claude-code --settings ../whittle.toml", 1);
+    assert!(home.run("doctor", 1).contains("whittle.toml"));
+}

@@ -307,6 +307,78 @@ fn the_users_own_proxy_and_switches_are_respected() {
 }
 
 #[test]
+fn another_programs_hook_or_proxy_is_not_taken_for_ours() {
+    let (home, file) = (Home::new(), ".claude/settings.json");
+    let hook = json!({"type": "command", "command": "audit-log hook claude-code"});
+    let settings = json!({"hooks": {"PostToolUse": [{"matcher": "*", "hooks": [hook]}]}});
+    let servers = json!({"mcpServers": {
+        "a": {"command": "gateway", "args": ["proxy", "--entry", "main"]},
+        "b": {"command": "mcp-whittle", "args": ["proxy", "--", "node", "--entry", "main"]},
+    }});
+    home.write(file, &settings);
+    home.write(CURSOR, &servers);
+    home.run("install --yes", 0);
+    assert_eq!(home.json(file)["hooks"]["PostToolUse"][0]["hooks"][0], hook);
+    home.run("uninstall --yes", 0);
+    assert_eq!([home.json(file), home.json(CURSOR)], [settings, servers]);
+}
+
+#[test]
+fn a_server_with_folders_of_its_own_is_left_alone() {
+    let home = Home::new();
+    let with = |name: &str, value: &str| json!({"command": "a", "env": {name: value}});
+    let own_home = home.path("").display().to_string();
+    let servers = json!({
+        "home": with("HOME", "/srv/a"),
+        "cache": with("XDG_CACHE_HOME", "${HOME}/a"),
+        "same": with("HOME", &own_home),
+        "passed": with("HOME", "${env:HOME}"),
+    });
+    home.write(CURSOR, json!({ "mcpServers": servers }));
+    home.run("install --yes", 0);
+    let installed = home.json(CURSOR);
+    let commands =
+        ["home", "cache", "same", "passed"].map(|name| &installed["mcpServers"][name]["command"]);
+    assert_eq!(commands, ["a", "a", PROGRAM, PROGRAM]);
+}
+
+#[test]
+fn a_slow_server_keeps_the_time_that_its_client_gives_it() {
+    let home = Home::new();
+    let slow = json!({"command": "a", "timeout": 120_000});
+    home.write(CURSOR, json!({"mcpServers": {"a": slow}}));
+    home.run("install --yes", 0);
+    let entry = home.json(CURSOR)["mcpServers"]["a"].to_string();
+    assert!(entry.contains(r#""--startup-timeout","3600""#), "{entry}");
+    assert!(entry.contains(r#""timeout":120000"#), "{entry}");
+}
+
+#[test]
+fn a_field_that_was_null_is_given_back() {
+    for (file, original) in [
+        (".claude.json", r#"{"mcpServers":null}"#),
+        (
+            CURSOR,
+            r#"{"mcpServers":{"a":{"command":"a","args":null}}}"#,
+        ),
+    ] {
+        let home = Home::new();
+        home.write(file, original);
+        home.run("install --yes", 0);
+        home.run("uninstall --yes", 0);
+        assert_eq!(home.read(file), original);
+    }
+}
+
+#[test]
+fn a_link_to_a_missing_file_is_not_replaced() {
+    let home = Home::new();
+    symlink(home.path("dotfiles/claude.json"), home.path(".claude.json")).unwrap();
+    assert!(home.run("install claude-code --yes", 2).contains("link"));
+    assert!(home.path(".claude.json").is_symlink());
+}
+
+#[test]
 fn a_program_that_runs_from_a_cache_is_copied_out_of_it() {
     for cache in [
         ".npm/_npx/1a2b/node_modules/bin",

@@ -85,6 +85,10 @@ async fn a_tool_that_a_rule_of_opencodes_names_keeps_its_own_name() {
         ),
         (
             project,
+            r#"{"snapshot": {env:SNAPSHOT}, "permission": {"ops_create_issue": "deny"}}"#,
+        ),
+        (
+            project,
             r#"{"agent": {"plan": {"tools": {"*create*": false}}}}"#,
         ),
         (
@@ -104,9 +108,15 @@ async fn a_tool_that_a_rule_of_opencodes_names_keeps_its_own_name() {
 
 #[tokio::test]
 async fn a_plan_does_not_run_a_tool_that_claude_code_denies() {
-    for (denied, runs) in [
-        ("mcp__ops__list_repositories", false),
-        ("mcp__ops__get_issue", true),
+    let denying = |tool| json!({"permissions": {"deny": [tool]}});
+    let guarding = |matcher| json!({"hooks": {"PreToolUse": [{"matcher": matcher}]}});
+    for (settings, runs) in [
+        (denying("mcp__ops__list_repositories"), false),
+        (denying("mcp__ops__get_issue"), true),
+        (guarding(".*repositories"), false),
+        (guarding("*"), false),
+        (guarding("Read|Notebook.*"), true),
+        (guarding("Read|mcp__ops__get_issue"), true),
     ] {
         let home = Home::new();
         let args = [
@@ -121,10 +131,7 @@ async fn a_plan_does_not_run_a_tool_that_claude_code_denies() {
             ".claude.json",
             json!({"mcpServers": {"ops": {"command": PROGRAM, "args": args}}}),
         );
-        home.write(
-            "project/.claude/settings.json",
-            json!({"permissions": {"deny": [denied]}}),
-        );
+        home.write("project/.claude/settings.json", settings);
         let ops = home.server(".claude.json", "ops");
         let plan = json!({"steps": [{"id": "all", "tool": "list_repositories"}]});
         let outcome = ops.call(Call::new("run_plan", plan)).await.unwrap();
@@ -139,18 +146,44 @@ async fn a_plan_does_not_run_a_tool_that_claude_code_denies() {
 }
 
 #[tokio::test]
+async fn a_proxy_that_starts_outside_the_project_hides_no_tool() {
+    let home = Home::new();
+    let mut elsewhere = toolkit();
+    elsewhere["cwd"] = "/srv/ops".into();
+    home.write(
+        GEMINI,
+        json!({"mcpServers": {"away": elsewhere, "here": toolkit()}}),
+    );
+    home.write("whittle.toml", "[filter]\nmode = 'search'");
+    home.run("install --yes --settings ../whittle.toml", 0);
+    for (name, is_listed) in [("away", true), ("here", false)] {
+        let server = home.server(GEMINI, name);
+        let tools = server.list().await.unwrap();
+        server.stop().await;
+        assert_eq!(
+            tools.iter().any(|tool| tool.name == "create_issue"),
+            is_listed
+        );
+    }
+}
+
+#[tokio::test]
 async fn a_tool_that_a_config_excludes_is_gone_from_the_proxy() {
     let home = Home::new();
     let mut entry = toolkit();
     entry["excludeTools"] = json!(["create_issue"]);
-    let servers = home.write(GEMINI, json!({"mcpServers": {"ops": entry}}));
+    let tools = json!({"exclude": ["mcp_my_ops_get_issue"]});
+    let servers = home.write(
+        GEMINI,
+        json!({"mcpServers": {"my ops": entry}, "tools": tools}),
+    );
     let args = json!(["proxy", "--passthrough", "--config", servers]);
     home.write(
         "outer.json",
         json!({"mcpServers": {"all": {"command": PROGRAM, "args": args}}}),
     );
     let proxy = home.server("outer.json", "all");
-    assert_eq!(proxy.list().await.unwrap().len(), 11);
+    assert_eq!(proxy.list().await.unwrap().len(), 10);
     assert!(
         proxy
             .call(Call::new("create_issue", issue()))

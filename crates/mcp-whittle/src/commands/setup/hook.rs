@@ -16,7 +16,10 @@ const MAX_EVENT_BYTES: u64 = 64 << 20;
 
 /// Trim one result, given a client's event on standard input
 #[derive(clap::Args)]
-#[command(after_help = "It prints nothing for a result that it leaves as it is.")]
+#[command(
+    after_help = "It prints nothing for a result that it leaves as it is. Unreadable --settings exit with 1, since
+Claude Code would send an error with the status 2 to the model."
+)]
 pub(crate) struct HookArgs {
     /// The client that sends the event. Only claude-code lets a hook replace a result
     client: Client,

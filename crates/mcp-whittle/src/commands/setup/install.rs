@@ -19,15 +19,8 @@ Examples:
   mcp-whittle install
   mcp-whittle install claude-code opencode --dry-run")]
 pub(crate) struct InstallArgs {
-    /// claude-code, claude-desktop, cursor, vscode, codex, gemini or opencode [default: those found]
-    #[arg(value_name = "CLIENT")]
-    clients: Vec<Client>,
-    /// Show the changes, and make none
-    #[arg(long)]
-    dry_run: bool,
-    /// Make the changes without asking
-    #[arg(long, short)]
-    yes: bool,
+    #[command(flatten)]
+    choice: Choice,
     #[arg(from_global)]
     settings: Option<PathBuf>,
 }
@@ -35,6 +28,12 @@ pub(crate) struct InstallArgs {
 /// Take mcp-whittle out of your MCP clients again, and keep your own edits
 #[derive(clap::Args)]
 pub(crate) struct UninstallArgs {
+    #[command(flatten)]
+    choice: Choice,
+}
+
+#[derive(clap::Args)]
+struct Choice {
     /// claude-code, claude-desktop, cursor, vscode, codex, gemini or opencode [default: those found]
     #[arg(value_name = "CLIENT")]
     clients: Vec<Client>,
@@ -46,18 +45,28 @@ pub(crate) struct UninstallArgs {
     yes: bool,
 }
 
+impl Choice {
+    fn clients(&self, setup: &Setup) -> Vec<Client> {
+        if self.clients.is_empty() {
+            setup.found()
+        } else {
+            self.clients.clone()
+        }
+    }
+}
+
 pub(super) async fn install(args: InstallArgs, settings: Settings) -> Result<()> {
     if settings.stack.store != stack::StoreKind::Disk {
         return Err(bad_input(SetupError::NoDisk));
     }
     let setup = Setup::new(args.settings.as_deref())?;
-    let clients = named_or_found(args.clients, &setup);
+    let clients = args.choice.clients(&setup);
     if clients.is_empty() {
         return Err(bad_input(
             "no MCP client was found: name one, as in `install claude-code`",
         ));
     }
-    let (mut round, filter) = (Round::new(args.dry_run, args.yes), &settings.stack.filter);
+    let (mut round, filter) = (Round::new(args.choice), &settings.stack.filter);
     for client in clients {
         if client.profile().hook && (filter.allow.is_some() || !filter.deny.is_empty()) {
             tracing::warn!("a hook cannot apply `allow` or `deny`: use {client}'s own permissions");
@@ -74,14 +83,14 @@ pub(super) async fn install(args: InstallArgs, settings: Settings) -> Result<()>
 
 pub(super) async fn uninstall(args: UninstallArgs) -> Result<()> {
     let setup = Setup::new(None)?;
-    let clients = named_or_found(args.clients, &setup);
+    let clients = args.choice.clients(&setup);
     if clients.is_empty() {
         writeln!(
             stdout(),
             "No MCP client was found, so there is nothing to change."
         )?;
     }
-    let mut round = Round::new(args.dry_run, args.yes);
+    let mut round = Round::new(args.choice);
     for client in clients {
         round.offer(client, setup.uninstall(client))?;
     }
@@ -91,27 +100,17 @@ pub(super) async fn uninstall(args: UninstallArgs) -> Result<()> {
     round.finish()
 }
 
-fn named_or_found(named: Vec<Client>, setup: &Setup) -> Vec<Client> {
-    if named.is_empty() {
-        setup.found()
-    } else {
-        named
-    }
-}
-
 /// One run over the clients. A client that fails does not stop the others.
 struct Round {
-    dry_run: bool,
-    yes: bool,
+    choice: Choice,
     has_changed: bool,
     failures: Vec<String>,
 }
 
 impl Round {
-    fn new(dry_run: bool, yes: bool) -> Self {
+    fn new(choice: Choice) -> Self {
         Self {
-            dry_run,
-            yes,
+            choice,
             has_changed: false,
             failures: Vec::new(),
         }
@@ -129,9 +128,9 @@ impl Round {
         write!(stdout(), "{client}\n{changes}")?;
         let outcome = if changes.is_empty() {
             "There is nothing to change."
-        } else if self.dry_run {
+        } else if self.choice.dry_run {
             "This is a dry run, so nothing was changed."
-        } else if !self.yes && !agrees()? {
+        } else if !self.choice.yes && !agrees()? {
             "Nothing was changed."
         } else if let Err(error) = changes.apply() {
             self.failures.push(format!("{client}: {error}"));
