@@ -35,9 +35,10 @@ async fn report() -> Result<String> {
     for (case, message) in MESSAGES {
         let groups = choose_groups(message, &settings.groups);
         let groups: Vec<_> = groups.iter().map(|group| group.name.as_str()).collect();
-        let groups = match groups.is_empty() {
-            true => "none, so every tool".into(),
-            false => groups.join(", "),
+        let groups = if groups.is_empty() {
+            "none, so every tool".into()
+        } else {
+            groups.join(", ")
         };
         choices.row([case, message, &groups]);
 

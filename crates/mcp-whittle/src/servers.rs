@@ -60,6 +60,14 @@ pub(crate) fn seconds(text: &str) -> Result<Duration, &'static str> {
     (seconds.map(Duration::from_secs_f64)).ok_or("give a number of seconds above 0, up to 86400")
 }
 
+pub(crate) fn check_url(url: &str) -> Result<()> {
+    let url = url.to_ascii_lowercase();
+    if !url.starts_with("http://") && !url.starts_with("https://") {
+        return Err(bad_input("--url must start with http:// or https://"));
+    }
+    Ok(())
+}
+
 impl ServerArgs {
     pub(crate) fn is_empty(&self) -> bool {
         self.command.is_empty()
@@ -72,10 +80,7 @@ impl ServerArgs {
         let transport = if let Some(path) = &self.config {
             return self.parse_config(path, bridge::parse_config);
         } else if let Some(url) = self.url()? {
-            let start = url.to_ascii_lowercase();
-            if !start.starts_with("http://") && !start.starts_with("https://") {
-                return Err(bad_input("--url must start with http:// or https://"));
-            }
+            check_url(&url)?;
             let headers = self.headers()?;
             Transport::Http { url, headers }
         } else if let [command, args @ ..] = self.command.as_slice() {

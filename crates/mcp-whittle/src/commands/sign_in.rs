@@ -13,7 +13,7 @@ use tool_model::printable;
 
 use crate::exit::bad_input;
 use crate::input::parse_file;
-use crate::servers::seconds;
+use crate::servers::{check_url, seconds};
 use crate::settings::Settings;
 
 #[derive(clap::Subcommand)]
@@ -89,12 +89,7 @@ impl Remote {
         let Some(path) = &self.config else {
             let url = self.url.clone().unwrap_or_default();
             let (name, headers) = (String::new(), BTreeMap::new());
-            let scheme = url
-                .split_once("://")
-                .map(|(scheme, _)| scheme.to_ascii_lowercase());
-            if !matches!(scheme.as_deref(), Some("http" | "https")) {
-                return Err(bad_input("--url must start with http:// or https://"));
-            }
+            check_url(&url)?;
             let transport = Transport::Http { url, headers };
             return Ok(vec![ServerSpec { name, transport }]);
         };

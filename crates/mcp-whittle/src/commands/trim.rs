@@ -39,9 +39,10 @@ pub(crate) async fn run(args: Args, settings: Settings) -> Result<()> {
     let text = read_text(&args.file.unwrap_or("-".into()), MAX_BYTES).map_err(bad_input)?;
     let tokenizer = settings.stack.tokenizer;
     let max_tokens = args.max_tokens.or(settings.stack.trim.max_tokens);
-    let shown = match args.lossless {
-        true => trim::lossless(&text, tokenizer),
-        false => trim::trim_text(&text, max_tokens, tokenizer).map_err(bad_input)?,
+    let shown = if args.lossless {
+        trim::lossless(&text, tokenizer)
+    } else {
+        trim::trim_text(&text, max_tokens, tokenizer).map_err(bad_input)?
     };
 
     let mut stdout = stdout().lock();
