@@ -22,6 +22,9 @@ use crate::wire::{Lines, untyped};
 
 /// For each step of a stop. Clients give us two seconds in all before they start on signals.
 const PATIENCE: Duration = Duration::from_millis(700);
+/// After SIGTERM, when no client is waiting. The server may be a proxy, with its own servers to stop.
+#[cfg(unix)]
+const UNHURRIED_PATIENCE: Duration = Duration::from_secs(5);
 const TAIL_LINES: usize = 12;
 const MAX_LINE_BYTES: u64 = 2000;
 
@@ -102,7 +105,8 @@ impl Child {
     }
 
     /// Ends the process and all that it started, and says how it ended. Close its input first.
-    pub(crate) async fn stop(mut self) -> String {
+    #[cfg_attr(not(unix), expect(unused_variables))]
+    pub(crate) async fn stop(mut self, client_waits: bool) -> String {
         let status = timeout(PATIENCE, self.exited()).await.ok().flatten();
         if let Some(mut process) = self.process.take() {
             #[cfg(unix)]
@@ -114,7 +118,12 @@ impl Child {
                         tokio::time::sleep(Duration::from_millis(10)).await;
                     }
                 };
-                let _ = timeout(PATIENCE, group_ends).await;
+                let patience = if client_waits {
+                    PATIENCE
+                } else {
+                    UNHURRIED_PATIENCE
+                };
+                let _ = timeout(patience, group_ends).await;
             }
             let _ = process.start_kill();
             let _ = timeout(PATIENCE, process.inner_mut().wait()).await;

@@ -196,7 +196,7 @@ impl<'a> Connection<'a> {
             let _ = timeout(patience, &mut service).await;
         }
         match self.child {
-            Some(child) => child.stop().await,
+            Some(child) => child.stop(self.upstream.group.proxied).await,
             None => String::new(),
         }
     }

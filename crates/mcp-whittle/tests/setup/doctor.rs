@@ -78,3 +78,15 @@ fn installing_again_mends_a_program_that_has_moved() {
         json!({"mcpServers": {"ops": toolkit()}})
     );
 }
+
+#[test]
+fn a_server_that_will_not_stop_is_not_left_running() {
+    let home = Home::new();
+    let script = r#"trap '' TERM; echo $$ > pid; "$0" demo-server; exec sleep 60"#;
+    let stubborn = json!({"command": "/bin/sh", "args": ["-c", script, PROGRAM]});
+    home.write(".cursor/mcp.json", json!({"mcpServers": {"ops": stubborn}}));
+    home.run("install --yes", 0);
+    home.run("doctor", 0);
+    let probe = format!("kill -0 {}", home.read("project/pid"));
+    assert!(!home.start("/bin/sh", &["-c", &probe], "").status.success());
+}
