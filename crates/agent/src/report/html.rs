@@ -4,7 +4,8 @@ use maud::{DOCTYPE, Markup, PreEscaped, html};
 
 use super::chart::{Line, chart};
 use super::measures::{self, Measure, PROXY, RUNS};
-use super::{Report, Section, grouped_by};
+use super::tables::Section;
+use super::{Report, grouped_by};
 
 /// As many as `style.css` has colours for.
 const MAX_SERIES: usize = 7;
