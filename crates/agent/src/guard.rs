@@ -1,5 +1,5 @@
-//! The gate in front of the servers: it lets writes through only with the user's leave, and notes
-//! how far each call got.
+//! The gate in front of the servers: it lets writes through only if the user allows them, and
+//! notes how far each call got.
 //!
 //! It sits beneath every stage, so `call_tool` and the steps of `run_plan` pass it like any call.
 
@@ -30,7 +30,7 @@ pub enum Writes {
     AllowOrAsk(Arc<dyn Approver>),
 }
 
-/// Decides on each write, usually by asking a person. The wait is no part of the call's timeout.
+/// Decides on each write, usually by asking a person. The call's timeout pauses meanwhile.
 pub trait Approver: Send + Sync {
     /// Whether to run `call`, which names a server's own tool and has its final arguments.
     fn approves<'a>(&'a self, call: &'a Call) -> BoxFuture<'a, bool>;
@@ -56,7 +56,7 @@ pub struct CallRecord {
 pub enum Progress {
     /// The run ended before it was sent.
     NotRun,
-    /// It needed the user's leave, and did not get it.
+    /// It needed the user's approval, and did not get it.
     Refused,
     /// It was sent and no answer came, so it may or may not have taken effect.
     Unanswered,

@@ -55,6 +55,8 @@ pub(crate) struct Turn {
 #[derive(Debug, Default)]
 pub(crate) struct Reply {
     pub(crate) text: String,
+    /// What the model thought aloud. It is only counted, where a server reports no usage.
+    pub(crate) reasoning: String,
     pub(crate) calls: Vec<ToolCall>,
     pub(crate) stop: Stop,
     pub(crate) usage: Option<Usage>,
@@ -129,6 +131,22 @@ impl Reply {
         let text = |call: &ToolCall| Call::new(&call.name, call.arguments_or_empty()).text();
         let calls = self.calls.iter().map(|call| tokenizer.count(&text(call)));
         tokenizer.count(&self.text) + calls.sum::<usize>()
+    }
+}
+
+impl Stop {
+    pub(crate) fn declined(why: &str) -> Self {
+        Self::Halted(format!("the model declined: {why}"))
+    }
+
+    /// A reason that the provider gave, and that leaves no way to go on.
+    pub(crate) fn halted_by(reason: &str) -> Self {
+        Self::Halted(match reason {
+            "content_filter" => "the provider's content filter stopped it".into(),
+            "model_context_window_exceeded" => "the model's context window is full".into(),
+            "refusal" => "the model declined".into(),
+            other => format!("the provider stopped the reply with `{other}`"),
+        })
     }
 }
 
@@ -207,6 +225,12 @@ impl From<Outcome> for ToolOutput {
 }
 
 impl ToolOutput {
+    /// The text for an API that has no flag for a failure.
+    pub(crate) fn labelled_text(&self) -> String {
+        let label = if self.failed { "Error: " } else { "" };
+        format!("{label}{}", self.text)
+    }
+
     /// Takes in a block that is not text, or marks that it was left out.
     fn add(&mut self, block: &Block) {
         let block = serde_json::to_value(block).unwrap_or_default();

@@ -204,7 +204,7 @@ impl Router {
             Ok(reply) => {
                 let usage = reply.usage.unwrap_or_else(|| Usage {
                     input,
-                    output: reply.tokens(tokenizer) as u64,
+                    output: (reply.tokens(tokenizer) + tokenizer.count(&reply.reasoning)) as u64,
                     ..Usage::default()
                 });
                 slot.spend(usage.all_input(), usage.output);

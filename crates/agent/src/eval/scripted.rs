@@ -1,8 +1,9 @@
 //! A stand-in for a model that knows how each task is done, and can use only what it was shown.
 //!
-//! It calls a tool only if the list, its index or a search gave it the definition. It passes an argument only
-//! if the prompt, that definition or an earlier result holds the value. Its answer only quotes
-//! results, or states what follows from rows that it has seen. So if a stage loses something that a task needs, the task fails.
+//! It calls a tool only if the list, its index or a search gave it the definition. It passes an
+//! argument only if the prompt, that definition or an earlier result holds the value. Its answer
+//! only quotes results, or states what follows from rows that it has seen. So if a stage loses
+//! something that a task needs, the task fails.
 
 use serde_json::{Value, json};
 use tool_model::{Role, Tool};

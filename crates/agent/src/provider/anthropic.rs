@@ -127,6 +127,7 @@ impl Anthropic {
             stop: stop(message),
             usage: usage(&message["usage"]),
             native: Native::new(&self.0.label, blocks.into(), ids),
+            ..Reply::default()
         })
     }
 }
@@ -170,6 +171,10 @@ impl Assembler for Events {
         None
     }
 
+    fn has_begun(&self) -> bool {
+        !self.blocks.is_empty()
+    }
+
     fn is_done(&self) -> bool {
         self.is_done
     }
@@ -193,14 +198,10 @@ fn stop(message: &Value) -> Stop {
         None | Some("end_turn" | "stop_sequence" | "tool_use") => Stop::Finished,
         Some("max_tokens") => Stop::Length,
         Some("pause_turn") => Stop::Paused,
-        Some("refusal") => Stop::Halted(match message["stop_details"]["explanation"].as_str() {
-            Some(why) => format!("the model declined: {why}"),
-            None => "the model declined".into(),
-        }),
-        Some("model_context_window_exceeded") => {
-            Stop::Halted("the model's context window is full".into())
-        }
-        Some(other) => Stop::Halted(format!("the provider stopped the reply with `{other}`")),
+        Some(other) => match message["stop_details"]["explanation"].as_str() {
+            Some(why) if other == "refusal" => Stop::declined(why),
+            _ => Stop::halted_by(other),
+        },
     }
 }
 

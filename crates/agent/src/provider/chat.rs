@@ -5,7 +5,7 @@ use serde_json::{Map, Value, json};
 use super::endpoint::Endpoint;
 use super::items;
 use super::openai::{Dialect, function, usage};
-use super::stream::{self, Assembler, append};
+use super::stream::{self, Assembler, DONE, append};
 use crate::model::{Failure, Native, Reply, Request, Stop, ToolCall, ToolOutput, Turn};
 
 pub(super) async fn reply(
@@ -79,10 +79,9 @@ fn said(model: &str, turn: &Turn, ids: &[String]) -> Value {
     message
 }
 
-/// A tool message holds only text, and has no flag for a failure.
+/// A tool message holds only text.
 fn result((id, output): (&String, &ToolOutput)) -> Value {
-    let label = if output.failed { "Error: " } else { "" };
-    let mut text = format!("{label}{}", output.text);
+    let mut text = output.labelled_text();
     for image in &output.images {
         let kind = &image.media_type;
         text += &format!("\n[{kind} not shown: this API takes no images from tools]");
@@ -99,6 +98,12 @@ fn read(model: &str, completion: &Value) -> Option<Reply> {
     };
     Some(Reply {
         text: text(&message["content"]),
+        reasoning: text(
+            message
+                .get("reasoning_content")
+                .filter(|r| !r.is_null())
+                .unwrap_or(&message["reasoning"]),
+        ),
         calls: items(&message["tool_calls"]).iter().map(call).collect(),
         stop: stop(choice),
         usage: usage(&completion["usage"], "prompt_tokens", "completion_tokens"),
@@ -139,14 +144,13 @@ fn stop(choice: &Value) -> Stop {
         .as_str()
         .filter(|why| !why.is_empty())
     {
-        return Stop::Halted(format!("the model declined: {why}"));
+        return Stop::declined(why);
     }
     match choice["finish_reason"].as_str() {
         // Some servers say `stop` even when there are calls, and some say `eos` or nothing.
         None | Some("" | "stop" | "tool_calls" | "eos" | "eos_token") => Stop::Finished,
         Some("length") => Stop::Length,
-        Some("content_filter") => Stop::Halted("the provider's content filter stopped it".into()),
-        Some(other) => Stop::Halted(format!("the provider stopped the reply with `{other}`")),
+        Some(other) => Stop::halted_by(other),
     }
 }
 
@@ -158,19 +162,25 @@ struct Chunks {
     reasoning_details: Vec<Map<String, Value>>,
     finish_reason: Option<Value>,
     usage: Value,
+    is_done: bool,
 }
 
 impl Assembler for Chunks {
     fn push<'a>(&mut self, chunk: &'a Value) -> Option<&'a str> {
         let choice = &chunk["choices"][0];
         let delta = &choice["delta"];
+        self.is_done = chunk == DONE;
         if chunk["usage"].is_object() {
             self.usage = chunk["usage"].clone();
         }
-        if !choice["finish_reason"].is_null() {
+        // Some servers send an empty reason with every piece.
+        if choice["finish_reason"]
+            .as_str()
+            .is_some_and(|why| !why.is_empty())
+        {
             self.finish_reason = Some(choice["finish_reason"].clone());
         }
-        for key in ["content", "refusal", "reasoning_content"] {
+        for key in ["content", "refusal", "reasoning_content", "reasoning"] {
             if !delta[key].is_null() {
                 append(&mut self.message, key, &text(&delta[key]));
             }
@@ -184,12 +194,21 @@ impl Assembler for Chunks {
         delta["content"].as_str()
     }
 
+    fn has_begun(&self) -> bool {
+        self.message.values().any(|text| text != "") || !self.calls.is_empty()
+    }
+
     /// The usage comes after the finish reason, so only `[DONE]` ends the stream.
     fn is_done(&self) -> bool {
-        false
+        self.is_done
     }
 
     fn finish(self) -> Option<Value> {
+        // Some servers give no reason. `[DONE]` alone proves nothing, since gateways add it to a
+        // stream that broke off.
+        if self.finish_reason.is_none() && !(self.is_done && self.usage.is_object()) {
+            return None;
+        }
         let mut message = self.message;
         message.entry("content").or_insert(Value::Null);
         let whole = |mut call: Map<String, Value>| {
@@ -208,7 +227,7 @@ impl Assembler for Chunks {
         if !self.reasoning_details.is_empty() {
             message.insert("reasoning_details".into(), self.reasoning_details.into());
         }
-        let choice = json!({"message": message, "finish_reason": self.finish_reason?});
+        let choice = json!({"message": message, "finish_reason": self.finish_reason});
         Some(json!({"choices": [choice], "usage": self.usage}))
     }
 }

@@ -15,6 +15,8 @@ use crate::model::{Failure, Remedy};
 use crate::{Api, Error, Settings};
 
 const MAX_QUOTED_CHARACTERS: usize = 400;
+/// A shorter word in the settings is not taken for a key.
+const SHORTEST_KEY: usize = 20;
 /// A server could send signs of life for ever, and never a reply.
 const LONGEST_REPLY: Duration = Duration::from_secs(60 * 60);
 
@@ -33,6 +35,14 @@ pub(super) struct Endpoint {
 fn variable(name: &str) -> Option<String> {
     let value = std::env::var(name).ok()?;
     Some(value.trim().to_owned()).filter(|value| !value.is_empty())
+}
+
+/// Whether what should be a variable's name may be a key, which no message must then repeat.
+fn may_be_key(name: &str) -> bool {
+    let is_name = name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_');
+    // The keys of Groq, Mistral and others would also do as names.
+    let is_like_key = name.len() >= SHORTEST_KEY && name.contains(char::is_lowercase);
+    !is_name || (is_like_key && variable(name).is_none())
 }
 
 impl Endpoint {
@@ -62,9 +72,9 @@ impl Endpoint {
         let base_url = parse_base_url(base_url).map_err(|why| bad(why.into()))?;
 
         let key_env = given.key_env.or_else(|| own_variable("API_KEY"));
-        let is_name = |name: &str| name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_');
-        if key_env.as_deref().is_some_and(|name| !is_name(name)) {
-            let why = "`key_env` is the name of an environment variable, not the key itself";
+        if key_env.as_deref().is_some_and(may_be_key) {
+            let why =
+                "`key_env` is the name of an environment variable that is set, not the key itself";
             return Err(bad(why.into()));
         }
         let key = key_env.as_deref().and_then(variable);
@@ -133,10 +143,10 @@ impl Endpoint {
                 );
                 return failure(Error::BaseUrl(why), Remedy::Retry(None), false);
             }
-            Broken::Reported(error) => {
+            Broken::Reported { error, has_begun } => {
                 let refused = self.refused(url, 200, &HeaderMap::new(), &json!({"error": error}));
                 // A model that fails in the middle of a reply has already done some work.
-                let maybe_billed = refused.remedy != Remedy::NextModel;
+                let maybe_billed = has_begun || matches!(refused.remedy, Remedy::Retry(_));
                 return failure(refused.error, refused.remedy, maybe_billed);
             }
             Broken::Http(error) if error.is_timeout() => (
@@ -156,7 +166,7 @@ impl Endpoint {
     /// A reply came, and it is not a model's.
     fn refused(&self, url: &Url, status: u16, headers: &HeaderMap, reply: &Value) -> Failure {
         let (label, said) = (&self.label, ApiError::new(reply));
-        let quoted = said.message().map(|said| format!(": {}", self.quote(said)));
+        let quoted = said.words().map(|said| format!(": {}", self.quote(said)));
         let quoted = quoted.unwrap_or_default();
         let is_about_model = (said.message()).is_some_and(|m| m.to_lowercase().contains("model"));
         let provider = |what: String| {
@@ -169,7 +179,7 @@ impl Endpoint {
         };
         let (error, remedy) = match status {
             // Providers echo parts of a wrong key, so their words are not quoted.
-            401 => (Error::Key(self.wrong_key()), Remedy::None),
+            _ if said.is_wrong_key(status) => (Error::Key(self.wrong_key(status)), Remedy::None),
             200..300 if reported_in(reply).is_some() => provider(format!("{label} failed")),
             404 if is_about_model => {
                 provider(format!("the provider has no model {label}: check its name"))
@@ -180,11 +190,15 @@ impl Endpoint {
         failure(error, remedy, false)
     }
 
-    fn wrong_key(&self) -> String {
+    fn wrong_key(&self, status: u16) -> String {
         let advice = match (&self.key_env, &self.key) {
-            (Some(name), Some(_)) => format!("refused the key in {name} (HTTP 401): replace it"),
-            (Some(name), None) => format!("wants a key (HTTP 401): set {name}"),
-            (None, _) => "wants a key (HTTP 401): set `key_env` under [agent.providers]".into(),
+            (Some(name), Some(_)) => {
+                format!("refused the key in {name} (HTTP {status}): replace it")
+            }
+            (Some(name), None) => format!("wants a key (HTTP {status}): set {name}"),
+            (None, _) => {
+                format!("wants a key (HTTP {status}): set `key_env` under [agent.providers]")
+            }
         };
         format!("the provider of {} {advice}", self.label)
     }
@@ -201,12 +215,17 @@ impl Endpoint {
         format!("the base URL of {label} is wrong: {url} answered HTTP {status}, and is not {api}")
     }
 
-    /// A provider's words, short, safe for a terminal and without our key.
-    fn quote(&self, said: &str) -> String {
-        let said = match &self.key {
-            Some(key) => said.replace(key, "[key]"),
-            None => said.to_owned(),
-        };
+    /// A provider's words, short, safe for a terminal and without our key, even one in the URL.
+    fn quote(&self, mut said: String) -> String {
+        let in_url = self
+            .base_url
+            .query()
+            .into_iter()
+            .flat_map(|query| query.split(['&', '=']));
+        let in_url = in_url.filter(|part| part.len() >= SHORTEST_KEY);
+        for key in in_url.chain(self.key.as_deref()) {
+            said = said.replace(key, "[key]");
+        }
         printable(&said.chars().take(MAX_QUOTED_CHARACTERS).collect::<String>())
     }
 }

@@ -22,6 +22,17 @@ const NO_CREDIT: [&str; 9] = [
     "usage limit",
 ];
 
+/// How providers refuse a key. Gemini and xAI do so with HTTP 400.
+const WRONG_KEY: [&str; 4] = [
+    "api key not valid",
+    "api key invalid",
+    "invalid api key",
+    "incorrect api key",
+];
+
+/// How servers refuse a request that is too long for the model. Some do so with HTTP 500.
+const TOO_LONG: [&str; 2] = ["context length", "available context size"];
+
 /// The error in a reply or an event that came with HTTP 200, if it holds one.
 pub(super) fn reported_in(reply: &Value) -> Option<&Value> {
     let nested = [&reply["error"], &reply["response"]["error"]];
@@ -44,21 +55,41 @@ impl<'a> ApiError<'a> {
         places.into_iter().find_map(Value::as_str)
     }
 
+    /// Its message, or else all that it holds, such as a list of the fields that were refused.
+    pub(super) fn words(&self) -> Option<String> {
+        let all = || (!self.0.is_null()).then(|| self.0.to_string());
+        self.message().map(String::from).or_else(all)
+    }
+
+    /// An error that comes after HTTP 200 may carry the status that it would have had.
+    fn status(&self, sent: u16) -> u16 {
+        let own = self.0["code"]
+            .as_u64()
+            .and_then(|code| code.try_into().ok());
+        own.filter(|own| sent < 300 && (400..600).contains(own))
+            .unwrap_or(sent)
+    }
+
     /// Whether its message, type or code has any of these phrases.
-    pub(super) fn mentions(&self, phrases: &[&str]) -> bool {
+    fn mentions(&self, phrases: &[&str]) -> bool {
         let words = self.0.to_string().to_lowercase().replace('_', " ");
         phrases.iter().any(|phrase| words.contains(phrase))
     }
 
+    pub(super) fn is_wrong_key(&self, status: u16) -> bool {
+        status == 401 || (status == 400 && self.mentions(&WRONG_KEY))
+    }
+
     pub(super) fn is_lack_of_credit(&self, status: u16) -> bool {
+        let status = self.status(status);
         status == 402 || (status < 500 && self.mentions(&NO_CREDIT))
     }
 
     /// What to do about it, given that the key and the address are right.
     pub(super) fn remedy(&self, status: u16, headers: &HeaderMap) -> Remedy {
-        let is_rejection = || self.mentions(&["invalid", "context length", "context size"]);
-        match status {
-            _ if self.is_lack_of_credit(status) => Remedy::NextModel,
+        let is_rejection = || self.mentions(&["invalid", "context size"]);
+        match self.status(status) {
+            _ if self.is_lack_of_credit(status) || self.mentions(&TOO_LONG) => Remedy::NextModel,
             // A stream reports a failure after its 200, and so does a gateway.
             200..300 if is_rejection() => Remedy::NextModel,
             200..300 | 408 | 409 | 429 | 500.. => {

@@ -94,8 +94,7 @@ fn said(model: &str, turn: &Turn, ids: &[String]) -> Vec<Value> {
 }
 
 fn result((id, output): (&String, &ToolOutput)) -> Value {
-    let label = if output.failed { "Error: " } else { "" };
-    let text = format!("{label}{}", output.text);
+    let text = output.labelled_text();
     let output = if output.images.is_empty() {
         Value::from(text)
     } else {
@@ -130,7 +129,7 @@ fn read(model: &str, response: &Value) -> Option<Reply> {
             for part in items(&item["content"]) {
                 reply.text += part["text"].as_str().unwrap_or_default();
                 if let Some(why) = part["refusal"].as_str() {
-                    reply.stop = Stop::Halted(format!("the model declined: {why}"));
+                    reply.stop = Stop::declined(why);
                 }
             }
         }
@@ -154,8 +153,7 @@ fn stop(response: &Value) -> Stop {
     match reason.or(response["status"].as_str()) {
         None | Some("completed") => Stop::Finished,
         Some("max_output_tokens") => Stop::Length,
-        Some("content_filter") => Stop::Halted("the provider's content filter stopped it".into()),
-        Some(other) => Stop::Halted(format!("the provider stopped the reply with `{other}`")),
+        Some(other) => Stop::halted_by(other),
     }
 }
 
@@ -164,11 +162,14 @@ fn stop(response: &Value) -> Stop {
 struct Events {
     output: Vec<Value>,
     response: Option<Value>,
+    has_begun: bool,
 }
 
 impl Assembler for Events {
     fn push<'a>(&mut self, event: &'a Value) -> Option<&'a str> {
-        match event["type"].as_str()? {
+        let kind = event["type"].as_str()?;
+        self.has_begun |= kind.starts_with("response.output_");
+        match kind {
             "response.output_text.delta" => return event["delta"].as_str(),
             "response.output_item.done" => self.output.push(event["item"].clone()),
             "response.completed" | "response.incomplete" | "response.failed" => {
@@ -177,6 +178,10 @@ impl Assembler for Events {
             _ => {}
         }
         None
+    }
+
+    fn has_begun(&self) -> bool {
+        self.has_begun
     }
 
     fn is_done(&self) -> bool {

@@ -286,6 +286,15 @@ async fn a_rejection_a_spend_limit_and_exhausted_credit_go_to_the_next_model_at_
         ),
         refusal(429, json!({"error": {"code": "credit_balance_exhausted"}})),
         stream(vec![in_stream], Default::default()),
+        stream(
+            vec![json!({"error": {"code": 402, "message": "Pay."}})],
+            Default::default(),
+        ),
+        stream(
+            vec![json!({"error": {"code": 400, "message": "No."}})],
+            Default::default(),
+        ),
+        error(500, "the request exceeds the available context size"),
     ] {
         let mock = Mock::new([reply, says("Yes.")])
             .await
@@ -315,12 +324,54 @@ async fn geminis_errors_are_read_out_of_their_array() {
         ),
         refusal(
             400,
-            json!([{"error": {"code": 400, "message": "API key not valid."}}]),
+            json!([{"error": {"code": 400, "message": "Model is retired."}}]),
         ),
     ];
     let mock = Mock::new(replies).await.using(&["gpt/large"]);
     let ending = mock.run(&plain()).await.ending.to_string();
-    assert_eq!(ending, "gpt/large answered HTTP 400: API key not valid.");
+    assert_eq!(ending, "gpt/large answered HTTP 400: Model is retired.");
     let received = mock.received();
     assert!((received[1].at - received[0].at).as_millis() >= 700);
+}
+
+#[tokio::test]
+async fn a_key_that_is_refused_with_http_400_is_named_as_the_fault() {
+    for body in [
+        json!([{"error": {"code": 400, "message": "API key not valid."}}]),
+        json!({"error": "Incorrect API key provided: xa***yz."}),
+    ] {
+        let mock = Mock::new([refusal(400, body)])
+            .await
+            .using(&["gpt/large", "gpt/small"]);
+        assert_eq!(
+            mock.run(&plain()).await.ending.to_string(),
+            format!(
+                "the provider of gpt/large refused the key in {KEY_ENV} (HTTP 400): replace it"
+            )
+        );
+    }
+}
+
+#[tokio::test]
+async fn an_error_of_any_shape_is_quoted_without_a_key() {
+    let in_url = "0123456789abcdefghijklmn";
+    for (body, quoted) in [
+        (format!("No route for {KEY}\n"), ": No route for [key]"),
+        (
+            format!("Cannot POST /?code={in_url}"),
+            ": Cannot POST /?code=[key]",
+        ),
+        (
+            r#"{"detail":[{"msg":"No."}]}"#.into(),
+            r#": {"detail":[{"msg":"No."}]}"#,
+        ),
+        ("<html>Bad Request</html>".into(), ""),
+    ] {
+        let reply = (axum::http::StatusCode::BAD_REQUEST, body).into_response();
+        let mut mock = Mock::new([reply]).await.using(&["gpt/large"]);
+        let provider = mock.settings.providers.get_mut("gpt").unwrap();
+        *provider.base_url.as_mut().unwrap() += &format!("?code={in_url}");
+        let ending = mock.run(&plain()).await.ending.to_string();
+        assert_eq!(ending, format!("gpt/large answered HTTP 400{quoted}"));
+    }
 }

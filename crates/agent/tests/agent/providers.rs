@@ -456,6 +456,10 @@ fn wrong_settings_say_what_to_do_and_quote_no_secret() {
             "not the key itself",
         ),
         (
+            with("base_url = 'http://localhost', key_env = 'gsk_secret0123456789AbCdEf'"),
+            "not the key itself",
+        ),
+        (
             with("base_url = 'http://localhost', key_env = 'WHITTLE_UNSET'"),
             "set WHITTLE_UNSET",
         ),

@@ -4,6 +4,7 @@ use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use agent::{Ending, Setup, Viewer};
+use axum::response::{IntoResponse, Response};
 use serde_json::{Value, json};
 
 use crate::mock::*;
@@ -92,11 +93,28 @@ async fn a_stream_that_stops_short_or_reports_an_error_is_no_answer_and_may_be_b
     let overloaded =
         json!({"type": "error", "error": {"type": "overloaded_error", "message": "Overloaded"}});
     let half = json!({"type": "content_block_delta", "index": 0, "delta": {"text": "Half"}});
+    let invalid = json!({"error": {"type": "invalid_request_error", "message": "Bad call"}});
     let failed = json!({"type": "response.failed", "response": {"error": {"code": "server_error", "message": "Oops"}}});
     for (model, events, reason) in [
         ("claude/large", vec![half.clone()], "broke off"),
-        ("claude/large", vec![half, overloaded], "Overloaded"),
+        ("claude/large", vec![half.clone(), overloaded], "Overloaded"),
         ("gpt/large", vec![word("Half")], "broke off"),
+        (
+            "gpt/large",
+            vec![chunk(json!({"content": "Half"}), Some(""))],
+            "broke off",
+        ),
+        ("gpt/large", vec![word("Half"), invalid.clone()], "Bad call"),
+        (
+            "claude/large",
+            vec![half.clone(), invalid.clone()],
+            "Bad call",
+        ),
+        (
+            "responses/large",
+            vec![json!({"type": "response.output_item.added"}), invalid],
+            "Bad call",
+        ),
         (
             "responses/large",
             vec![json!({"type": "response.created"})],
@@ -144,4 +162,71 @@ async fn geminis_calls_share_an_index_and_keep_their_signatures() {
         json!([call("a", 1), call("b", 2)])
     );
     assert_eq!(messages[4]["content"], "value of 2");
+}
+
+/// A body that arrives a byte at a time.
+fn trickle(kind: &'static str, body: &str) -> Response {
+    let bytes: Vec<_> = body
+        .bytes()
+        .map(|byte| std::io::Result::Ok(vec![byte]))
+        .collect();
+    let body = axum::body::Body::from_stream(futures::stream::iter(bytes));
+    ([("content-type", kind)], body).into_response()
+}
+
+#[tokio::test]
+async fn a_whole_reply_is_read_and_billed_however_it_is_labelled_and_ended() {
+    let usage = json!({"prompt_tokens": 100, "completion_tokens": 20});
+    let (text, stop) = (word("Đã xong"), chunk(json!({}), Some("stop")));
+    let last = json!({"choices": [], "usage": usage});
+    let events = format!("data: {text}\r\n\r\ndata: {stop}\r\n\r\ndata: {last}");
+    let choice = json!({"message": {"content": "Đã xong"}, "finish_reason": "stop"});
+    let unstreamed = json!({"choices": [choice], "usage": usage});
+    for (kind, body) in [
+        ("text/event-stream", events.clone()),
+        ("application/json", format!("\n{events}\n\n")),
+        ("text/plain", format!(": alive\n\n{events}\n\n")),
+        ("text/event-stream", format!("\n {unstreamed}")),
+        (
+            "text/event-stream",
+            format!("data: {text}\n\ndata: {last}\n\ndata: [DONE]\n\n"),
+        ),
+    ] {
+        let mut mock = Mock::new([trickle(kind, &body)])
+            .await
+            .using(&["gpt/large"]);
+        mock.settings.retries = 0;
+        let run = mock.run(&plain()).await;
+        assert_eq!(
+            (run.answer(), run.metrics.cost_usd),
+            (Some("Đã xong"), Some(0.002)),
+            "{body}"
+        );
+    }
+
+    let cut = trickle(
+        "text/event-stream",
+        &format!("data: {text}\n\ndata: [DONE]\n\n"),
+    );
+    let mut mock = Mock::new([cut]).await.using(&["gpt/large"]);
+    mock.settings.retries = 0;
+    assert!(
+        mock.run(&plain())
+            .await
+            .ending
+            .to_string()
+            .contains("broke off")
+    );
+}
+
+#[tokio::test]
+async fn reasoning_is_booked_even_if_the_server_reports_no_usage() {
+    for field in ["reasoning_content", "reasoning"] {
+        let thought = chunk(json!({field: " think".repeat(500)}), None);
+        let events = vec![thought, word("Yes"), chunk(json!({}), Some("stop"))];
+        let mock = Mock::new([stream(events, Duration::ZERO)])
+            .await
+            .using(&["gpt/large"]);
+        assert_eq!(mock.run(&plain()).await.metrics.usage.output, 501);
+    }
 }
