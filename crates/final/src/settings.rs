@@ -93,6 +93,26 @@ impl Default for Functions {
 #[error("{0}")]
 pub struct SettingsError(String);
 
+impl SettingsError {
+    /// The parser quotes the line at fault. Errors end up in logs, so one that may hold a key is
+    /// only numbered.
+    fn in_text(text: &str, error: &toml::de::Error) -> Self {
+        let at = error.span().map_or(0, |span| span.start);
+        let number = text.bytes().take(at).filter(|byte| *byte == b'\n').count();
+        let line = text.lines().nth(number).unwrap_or_default().to_lowercase();
+        let is_secret = |word: &str| {
+            ["key", "token", "secret", "password"]
+                .iter()
+                .any(|name| word.ends_with(name))
+        };
+        if line.split(|c: char| !c.is_alphabetic()).any(is_secret) {
+            Self(format!("line {}: {}", number + 1, error.message()))
+        } else {
+            Self(error.to_string())
+        }
+    }
+}
+
 /// `whittle.toml`. Each table belongs to the crate of its name.
 #[derive(Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -116,7 +136,7 @@ impl Settings {
     where
         Agent: Default + DeserializeOwned,
     {
-        let invalid = |error: toml::de::Error| SettingsError(error.to_string());
+        let invalid = |error| SettingsError::in_text(text, &error);
         // The version comes first, since a later format's keys would only be called unknown.
         let version = text
             .parse::<toml::Table>()

@@ -165,3 +165,15 @@ async fn a_tool_for_a_person_or_a_widget_keeps_its_name_and_has_no_other_route()
         }
     }
 }
+
+#[test]
+fn a_wrong_line_of_the_settings_is_quoted_unless_it_may_hold_a_key() {
+    let error = |text| Settings::parse::<Value>(text).unwrap_err().to_string();
+    let with_key = error("version = 1\n\napi_key = 'sk-12345'");
+    assert!(
+        with_key.starts_with("line 3: unknown field `api_key`"),
+        "{with_key}"
+    );
+    assert!(!with_key.contains("sk-12345"), "{with_key}");
+    assert!(error("[trim]\nmax_tokens = 'many'").contains("max_tokens = 'many'"));
+}
