@@ -47,7 +47,7 @@ pub(crate) fn without_link_targets(text: &str) -> (String, Vec<&str>) {
         let Some((target, after)) = after.split_once(')') else {
             break;
         };
-        let is_page = ["https://", "http://", "ref:"].map(|s| target.starts_with(s));
+        let is_page = ["https://", "http://"].map(|s| target.starts_with(s));
         // A link that is quoted, or in prose about Markdown, shows a format.
         let link = before.rsplit_once('[').filter(|(start, _)| {
             is_page.contains(&true)

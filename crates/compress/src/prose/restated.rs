@@ -119,7 +119,6 @@ impl Known {
             word if CONTRASTS.has(word) || FORMS.has(word) => false,
             "filter" if lists => true,
             "new" | "updat" if writes => true,
-            "pr" => self.says("pull"),
             word if is_vague => EMPTY.has(word) || self.name.contains(word),
             word => EMPTY.has(word) || self.says(word) || self.parameters.contains(word),
         };
