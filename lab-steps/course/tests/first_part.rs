@@ -178,6 +178,12 @@ async fn descriptions_are_read_for_their_facts() {
         (1, "Create an issue. Never call it without confirmation."),
         (1, "Never open an issue unless the user agrees."),
         (1, "File an issue, but not before asking."),
+        (1, "Create an issue. Don't forget to confirm with the user."),
+        (2, "Get a log. Don't guess ids - use list_deployments."),
+        (
+            0,
+            "Literal search of the default branch. Case doesn't matter.",
+        ),
         (
             0,
             "Search the default branch (no regex, not case-sensitive).",
@@ -246,6 +252,13 @@ async fn wrong_answers_to_step_2() {
 
 #[tokio::test]
 async fn wrong_answers_to_step_3() {
+    let capitals_only = step3(project, |lines, context, tail| {
+        let seen = lines
+            .iter()
+            .map(|line| if line.contains("error") { "" } else { line });
+        cut_log(&seen.collect::<Vec<_>>(), context, tail)
+    });
+    fails(capitals_only.await, "in any letter case");
     let only_the_tail = step3(project, |lines, _, tail| {
         (lines.len().saturating_sub(tail)..lines.len()).collect()
     });

@@ -182,4 +182,17 @@ async fn wrong_answers_to_step_10() {
         fitting.min_by_key(|at| prices[*at])
     });
     fails(always_cheapest.await, "the user's own order holds");
+    let first_price = step10(reserve, |prices, _, spent, budget| {
+        choose_model(prices, prices[0], spent, budget)
+    });
+    fails(first_price.await, "not with the first price");
+    let one_budget = step10(reserve, |prices, preferred, spent, _| {
+        choose_model(prices, preferred, spent, 1_000)
+    });
+    fails(one_budget.await, "the `budget` that you are given");
+    let one_limit = step10(
+        |window, now, tokens, _| reserve(window, now, tokens, 1_000),
+        choose_model,
+    );
+    fails(one_limit.await, "the `limit` that you are given");
 }

@@ -53,7 +53,7 @@ pub(super) const FACTS: &[Fact] = &[
     fact("search_code", &["literal*", "exact*", "plain", "verbatim", "substring*", "fixed string*"], &["regex*", "regular expression*"],
         "that the query is literal text", " A model would send a regex and find nothing."),
     fact("search_code",
-        &["insensitiv*", "ignor* case", "ignor* letter case", "ignor* the case", "case ignored", "case is ignored", "any case", "any letter case", "either case", "caseless*", "regardless of case", "case blind"],
+        &["insensitiv*", "ignor* case", "ignor* letter case", "ignor* the case", "case ignored", "case is ignored", "any case", "any letter case", "either case", "caseless*", "regardless of case", "case doesn't matter", "case does not matter", "case blind"],
         &["case sensitiv*", "match* case", "case matters", "case does matter"],
         "that letter case is ignored", " A model would search once for each spelling."),
     fact("search_code", &["default branch*"], &["all branches", "every branch", "any branch"],
@@ -82,11 +82,14 @@ impl Fact {
     pub(super) fn read_in(&self, description: &str) -> Reading {
         let text = description.to_lowercase().replace('’', "'");
         // A negation reaches to the end of its clause.
-        let text = text.replace(" and ", ",").replace(" but ", ",");
+        let text = text
+            .replace(" and ", ",")
+            .replace(" but ", ",")
+            .replace(" - ", ",");
         // "Never open an issue unasked" still says what the tool does, so only a rule can be negated.
         let is_rule = !self.harm.is_empty();
         let mut votes = Vec::new();
-        for clause in text.split(['.', ',', ';', ':', '!', '(', ')']) {
+        for clause in text.split(['.', ',', ';', ':', '!', '?', '(', ')', '—', '–']) {
             let words = clause.split(|c: char| !c.is_alphanumeric() && !"_'".contains(c));
             let words: Vec<_> = words.filter(|word| !word.is_empty()).collect();
             for (phrases, states) in [(self.stated_by, true), (self.denied_by, false)] {
@@ -113,12 +116,12 @@ fn find(words: &[&str], phrase: &str) -> Option<usize> {
     (words.windows(phrase.len())).position(|run| run.iter().zip(&phrase).all(fits))
 }
 
-/// "Never confirm" and "without asking" are negated, and "never call it without asking" is not.
+/// "Never confirm" and "without asking" are negated, and "don't forget to ask" is not.
 fn is_negated(clause: &[&str], at: usize) -> bool {
     let is_no = |word: &str| ["never", "not", "no", "non"].contains(&word) || word.ends_with("n't");
     let mut negated = false;
     for word in &clause[..at] {
-        if is_no(word) || ["without", "skip"].contains(word) {
+        if is_no(word) || ["without", "skip", "forget", "fail"].contains(word) {
             negated = !negated;
         } else if ["unless", "until", "before"].contains(word) {
             negated = false;

@@ -73,7 +73,15 @@ pub async fn step3(your_project: Project, your_cut: CutLog) -> Report {
         projects(your_project, random_record(random, depth), &paths, why)
     });
     let logs = random_cases(80, |random, length| {
-        let words = ["ERROR disk", "a Fatal signal", "2 failed", "WARN slow"];
+        let words = [
+            "ERROR disk",
+            "TypeError",
+            "a Fatal signal",
+            "FATAL",
+            "2 failed",
+            "FAILURE",
+            "WARN slow",
+        ];
         let special = (0..length / 8).map(|_| (random.usize(..length), pick(random, &words)));
         let special = Vec::from_iter(special.collect::<BTreeMap<_, _>>());
         let why = "Keep every error with its context, and the tail, and nothing else.";
@@ -157,7 +165,7 @@ fn check_cut_log(report: &mut Report, yours: CutLog) {
     ]);
     report.goal("and every error, wherever it is", [
         cuts(yours, 9, &[(2, "ERROR lock timeout")], 0, 1, "The cause of a failure is often far from the end, under pages of clean-up."),
-        cuts(yours, 9, &[(1, "fatal: no ref"), (4, "3 tests Failed")], 0, 1, "Look for all three words, in any letter case, and keep every line that has one."),
+        cuts(yours, 9, &[(1, "fatal: no ref"), (4, "3 tests Failed"), (6, "an error")], 0, 1, "Look for all three words, in any letter case, and keep every line that has one."),
     ]);
     report.goal("and the lines around each", [
         cuts(yours, 12, &[(4, "ERROR")], 2, 1, "The lines on both sides of an error often say why it happened."),
