@@ -196,7 +196,8 @@ impl Router {
         hold.set_billable(true);
         let simpler = simpler.filter(|_| account.simplified.contains(&route.label));
         let tools = simpler.as_deref().unwrap_or(request.tools);
-        let outcome = route.model.reply(Request { tools, ..request }).await;
+        let reply = route.model.reply(Request { tools, ..request });
+        let outcome = budget.holding(&hold, reply).await;
         if let Some(viewer) = request.viewer {
             viewer.end_of_reply();
         }

@@ -14,7 +14,7 @@ use crate::{Error, Settings};
 pub(crate) struct Budget {
     ledger: Ledger,
     limit: Option<Nanos>,
-    /// After this long, a hold most likely belongs to a process that has died.
+    /// A hold that has not been renewed for this long belongs to a process that has died.
     hold_lifetime: Duration,
     /// Runs wait here in turn for held money, so that only one of them polls the ledger.
     queue: tokio::sync::Mutex<()>,
@@ -94,6 +94,20 @@ impl Budget {
                 (Ok(_), hold) => blocking(move || drop(hold)).await,
             }
             tokio::time::sleep(pause()).await;
+        }
+    }
+
+    /// Awaits `reply`, and keeps its hold alive. A stream can outlast a hold, whose whole amount
+    /// would then count as spent, and could stop other runs.
+    pub(crate) async fn holding<T>(&self, hold: &Hold, reply: impl Future<Output = T>) -> T {
+        let mut reply = std::pin::pin!(reply);
+        loop {
+            if let Ok(reply) = tokio::time::timeout(self.hold_lifetime / 2, &mut reply).await {
+                return reply;
+            }
+            if let Err(error) = hold.renew(self.hold_lifetime).await {
+                tracing::warn!("{error}");
+            }
         }
     }
 

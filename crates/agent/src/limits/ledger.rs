@@ -9,6 +9,7 @@ use std::sync::{Arc, Mutex, PoisonError};
 use std::time::{Duration, Instant};
 
 use rusqlite::{Connection, ErrorCode, Transaction, TransactionBehavior, params};
+use tool_model::blocking;
 
 use crate::prices::{Nanos, dollars};
 use crate::{Error, Settings, Usage};
@@ -263,12 +264,19 @@ fn today(db: &Transaction) -> rusqlite::Result<Today> {
 }
 
 const RELEASE: &str = "DELETE FROM holds WHERE id = ?1";
+const RENEW: &str = "UPDATE holds SET expires = unixepoch() + ?2 WHERE id = ?1 AND expires > 0";
 const EXPIRE: &str = "UPDATE holds SET expires = 0 WHERE id = ?1";
 
 impl Hold {
     /// Says whether the provider may bill the request. Until it may, dropping the hold frees it.
     pub(crate) fn set_billable(&mut self, billable: bool) {
         self.state = if billable { State::Sent } else { State::Unsent };
+    }
+
+    /// Lets the hold last for `lifetime` from now, unless it has been given up meanwhile.
+    pub(super) async fn renew(&self, lifetime: Duration) -> Result<(), Error> {
+        let (ledger, values) = (self.ledger.clone(), [self.id, lifetime.as_secs() as i64]);
+        blocking(move || ledger.transact(|db| db.execute(RENEW, values).map(drop))).await
     }
 
     /// Replaces the hold with what the request really used and cost.
@@ -350,6 +358,14 @@ mod tests {
         assert_eq!(money(&ledger), (4_320, 0));
         late.settle(Usage::default(), Some(1)).unwrap();
         assert_eq!(money(&ledger), (321, 0));
+    }
+
+    #[tokio::test]
+    async fn a_hold_that_is_renewed_does_not_count_as_spent() {
+        let ledger = Ledger::open(Path::new(":memory:")).unwrap();
+        let slow = hold(&ledger, 0, 500);
+        slow.renew(Duration::from_secs(600)).await.unwrap();
+        assert_eq!(money(&ledger), (0, 500));
     }
 
     #[test]
