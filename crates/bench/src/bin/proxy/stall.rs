@@ -14,7 +14,7 @@ use tool_model::{Table, Tool};
 const ARGUMENT: &str = "heavy-server";
 const RESULT_BYTES: usize = 25_000_000;
 const TOOLS: usize = 10_000;
-const RUNS: usize = 3;
+const RUNS: usize = 9;
 
 pub(crate) fn run() -> Result<()> {
     let call = |name, arguments| ("tools/call", json!({"name": name, "arguments": arguments}));
