@@ -28,9 +28,6 @@ impl Kind {
             return Self::Other;
         }
         // A build may print much code, but code does not end with a bare verdict.
-        let is_bare = |line: &str| {
-            line.starts_with(|c: char| c.is_alphanumeric() || "[=".contains(c)) && !is_code(line)
-        };
         let ends_like_a_run = lines
             .iter()
             .rev()
@@ -44,9 +41,12 @@ impl Kind {
         }
         let count = |test: fn(&str) -> bool| lines.iter().filter(|line| test(line)).count();
         // A script that prints `ERROR`, and a setting of `level: ERROR`, are no lines of a log.
-        let logged = count(|line| log::is_typical(line) && !is_script(line) && !is_setting(line));
-        let is_config =
-            count(is_setting) * 10 >= lines.len() * 8 && lines.iter().any(|it| it.starts_with(' '));
+        let logged = count(|line| {
+            log::is_typical(line) && !is_script(line) && !is_setting(line) && !is_assignment(line)
+        });
+        let is_yaml =
+            count(is_setting) * 10 >= lines.len() * 8 && count(|it| it.starts_with("  ")) > 0;
+        let is_config = is_yaml || count(is_assignment) * 10 >= lines.len() * 8;
         let is_a_script = count(is_script) * 10 >= lines.len() * 3;
         let code = if is_config || is_a_script {
             lines.len()
@@ -56,8 +56,12 @@ impl Kind {
         let coloured = raw.iter().any(|line| line.contains('\x1b'));
         if code * 10 >= lines.len() * 3 && code > 2 * logged {
             // A compiler quotes code at length, and then says in a line of its own that it failed.
-            let says_failed =
-                |line: &&str| is_bare(line) && !is_setting(line) && log::Signals::of(line).failure;
+            let says_failed = |line: &&str| {
+                is_bare(line)
+                    && !is_setting(line)
+                    && !is_assignment(line)
+                    && log::Signals::of(line).failure
+            };
             if is_minified(text) || lines.iter().rev().take(3).any(says_failed) {
                 Self::Other
             } else {
@@ -78,6 +82,16 @@ fn sample(text: &str) -> Vec<&str> {
     let starts = [0, text.len() / 2, text.len() - SAMPLE];
     let part = |at| &text[text.floor_char_boundary(at)..text.floor_char_boundary(at + SAMPLE)];
     starts.into_iter().flat_map(|at| part(at).lines()).collect()
+}
+
+/// Whether it starts at the margin, and is no code.
+fn is_bare(line: &str) -> bool {
+    line.starts_with(|c: char| c.is_alphanumeric() || "[=".contains(c)) && !is_code(line)
+}
+
+/// Whether it could be a program's summary, as in `Plan: 3 to add, 1 to destroy.`
+pub(crate) fn is_summary(line: &str) -> bool {
+    line.len() <= 200 && is_bare(line) && !is_setting(line) && line.split(' ').count() >= 3
 }
 
 fn is_diff(lines: &[&str]) -> bool {
@@ -122,6 +136,11 @@ fn is_setting(line: &str) -> bool {
         && is_key(key)
         && !value.starts_with(|c| c != ' ')
         && is_one_value
+}
+
+/// Whether it is a line of a properties file, such as `root.level=ERROR`.
+fn is_assignment(line: &str) -> bool {
+    line.starts_with(char::is_alphabetic) && line.contains('=') && !line.trim().contains(' ')
 }
 
 fn is_code(line: &str) -> bool {

@@ -77,9 +77,14 @@ pub(crate) fn hidden_fields(
 
 /// Whether a reader could take a part of this line for one of our markers.
 pub(crate) fn looks_like_a_marker(line: &str) -> bool {
-    const SIGNS: [&str; 5] = [
+    const SIGNS: [&str; 10] = [
         " not shown]",
         " not shown: ",
+        " not shown, ",
+        " rows shown",
+        ", by line]",
+        ", put into rows",
+        ", put side by side]",
         "; the original is intact",
         "[repeated ",
         "JSON breaks off here]",
@@ -87,7 +92,8 @@ pub(crate) fn looks_like_a_marker(line: &str) -> bool {
     // In source code such words are already inside a string, which does not end the line.
     line.contains('[')
         && line.trim_end().ends_with(']')
-        && SIGNS.iter().any(|sign| line.contains(sign))
+        && (SIGNS.iter().any(|sign| line.contains(sign))
+            || line.contains(" of all ") && line.trim_end().ends_with(")]"))
 }
 
 /// Data to show beside markers. Each line that could pass for one is put in quotes.

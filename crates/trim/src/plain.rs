@@ -9,12 +9,19 @@ use std::ops::Range;
 use crate::budget::{Budget, end_within, estimate, start_within};
 use crate::marker::{Excerpt, guarded, span};
 use crate::page::{Position, at_a_break, from_a_break};
+use crate::records::indent;
 use crate::source::first_page;
 use crate::text::{Job, Shortened, TEXT_TOKENS};
 use crate::unusual::Unusual;
 
 /// What the closing marker and the first gap cost, in tokens.
 const MARKERS: usize = 48;
+
+/// Words are compared up to this place in their line, in a text of at most this many lines.
+const COMPARED: (usize, usize) = (12, 20_000);
+
+/// A heading is looked for this many lines above a line that stands out.
+const HEADING_WITHIN: usize = 50;
 
 /// The chance that the model reads back the middle of a text.
 const RISK: f64 = 0.25;
@@ -59,7 +66,12 @@ fn both_ends(text: &str, budget: Budget, job: &Job<'_>) -> Option<String> {
 /// The bytes of the lines that fail, are rare, changed or are looked for, most urgent first.
 fn standouts(text: &str, job: &Job<'_>) -> Vec<Range<usize>> {
     let mut at = 0;
-    let lines = text.split_inclusive('\n').map(|line| {
+    let line_end = if text.trim_end().contains('\n') {
+        '\n'
+    } else {
+        '\r'
+    };
+    let lines = text.split_inclusive(line_end).map(|line| {
         at += line.len();
         at - line.len()..at
     });
@@ -76,13 +88,36 @@ fn standouts(text: &str, job: &Job<'_>) -> Vec<Range<usize>> {
         .collect();
     let is_new = |row| !previous.contains(line(row));
     let unusual = Unusual::find(lines.len(), &job.focus, is_new, |row, add| {
-        add(1, line(row))
+        add(1, line(row));
+        // Lines that programs print have columns, even where no header names them.
+        if lines.len() <= COMPARED.1 {
+            let words = line(row)
+                .split([' ', '\t', ','])
+                .filter(|word| !word.is_empty());
+            (2..)
+                .zip(words.take(COMPARED.0))
+                .for_each(|(at, word)| add(at, word));
+        }
     });
-    unusual
-        .urgent()
-        .take(200)
+    // An indented line means little without its heading, such as the file that it is about.
+    let indent = |row: usize| indent(&text[lines[row].clone()]);
+    let heading = |row: usize| {
+        let mut above = (0..row).rev().take(HEADING_WITHIN);
+        above.find(|&above| indent(above) == 0 && indent(row) > 0)
+    };
+    let rows = unusual.urgent().take(200);
+    rows.flat_map(|row| heading(row).into_iter().chain([row]))
         .map(|row| lines[row].clone())
         .collect()
+}
+
+/// As much of the start of `text` as fits, and all from the byte `end` on.
+pub(crate) fn start_and(text: &str, end: usize, budget: Budget, job: &Job<'_>) -> Option<String> {
+    budget.fill(|allowance| {
+        let room = allowance.checked_sub(MARKERS + estimate(&text[end..]))?;
+        let start = at_a_break(start_within(&text[..end], room));
+        write(text, [(0, start.len()), (end, text.len())].into(), job)
+    })
 }
 
 /// The `parts` of `text`, and a marker for each gap. There has to be one.

@@ -20,6 +20,8 @@ pub(crate) struct Rows {
     /// The fields of a nested record have dotted names, as in `author.login`.
     pub(crate) columns: Vec<String>,
     pub(crate) cells: Vec<Vec<Cell>>,
+    /// The pointer to the list, if another beside it could as well have been meant.
+    pub(crate) chosen: Option<String>,
 }
 
 #[derive(Debug, Clone, PartialEq)]
@@ -106,6 +108,11 @@ pub(crate) fn rows(text: &str, pointer: &str) -> Result<Rows, String> {
             .rsplit_once('/')
             .and_then(|(parent, _)| root.at(parent));
         builder.add_list(items, parent)?;
+        let has_records = |(_, list): &&Member<'_>| {
+            (list.items().first()).is_some_and(|item| !item.members().is_empty())
+        };
+        let lists = parent.map_or(0, |it| it.members().iter().filter(has_records).count());
+        builder.rows.chosen = (lists > 1 && !to_list.is_empty()).then_some(whole);
     } else if is_map || !pointer.is_empty() && !node.members().is_empty() {
         for (key, value) in node.members() {
             builder.add_row([("key", &Node::Text(key.clone())), ("", value)])?;

@@ -3,8 +3,10 @@
 use std::fmt::Write;
 
 use crate::budget::{Budget, estimate};
+use crate::kind::is_summary;
 use crate::marker::{counted, guarded};
 use crate::page::{Lines, line_count, page};
+use crate::plain;
 use crate::text::{CONTENT_RISK, Job, SOURCE_TOKENS, Shortened};
 
 /// Returns `None` if the limit has no room for a marker.
@@ -13,8 +15,20 @@ pub(crate) fn shorten(text: &str, job: &Job<'_>) -> Option<Shortened> {
     if budget.holds(text) {
         return Some(Shortened::Whole);
     }
-    let shorter = with_files(text, budget, job).or_else(|| first_page(text, budget, job))?;
+    let shorter = last_words(text)
+        .filter(|_| !job.source_file)
+        .and_then(|end| plain::start_and(text, end, budget, job))
+        .or_else(|| with_files(text, budget, job))
+        .or_else(|| first_page(text, budget, job))?;
     Some(job.or_whole(text, Shortened::Omitted(shorter), CONTENT_RISK))
+}
+
+/// Where the sentences start with which a program that printed code, such as a formatter, sums up.
+fn last_words(text: &str) -> Option<usize> {
+    let lines = text.trim_end().rsplit('\n').take(3);
+    let sentences = lines.take_while(|line| is_summary(line));
+    let bytes = sentences.map(|line| line.len() + 1).reduce(|a, b| a + b)?;
+    Some((text.trim_end().len() + 1).saturating_sub(bytes))
 }
 
 /// The first page, and its marker.

@@ -66,6 +66,8 @@ struct Column {
     values: Counts,
     /// The same for sentences, of which those that differ only in their numbers are alike.
     shapes: Counts,
+    /// The same for their first words, where sentences vary too much for that.
+    openings: Counts,
     /// The first few distinct values.
     samples: Vec<String>,
     /// The count, sum and sum of squares of its numbers.
@@ -87,6 +89,9 @@ impl Column {
             let signals = Signals::of(value);
             self.failures += usize::from(signals.failure);
             self.shapes.add(signals.shape);
+            if let Some(word) = opening(value) {
+                self.openings.add(word);
+            }
         }
     }
 
@@ -102,7 +107,8 @@ impl Column {
             self.shapes.rare(shape, self.cells, rare)
         };
         let by_value = self.values.rare(column_id(0, value), self.cells, rare);
-        if let Some(alike) = by_value.or_else(by_shape) {
+        let by_opening = || self.openings.rare(opening(value)?, self.cells, rare);
+        if let Some(alike) = by_value.or_else(by_shape).or_else(by_opening) {
             return Some((Reason::RareValue, alike));
         }
         let (count, sum, squares) = self.numbers;
@@ -124,6 +130,13 @@ impl Column {
         let counts: Vec<_> = self.samples.iter().map(count).collect();
         (is_whole && counts.len() > 1).then(|| counts.join(", "))
     }
+}
+
+/// The id of the first word of a sentence.
+fn opening(value: &str) -> Option<u64> {
+    let (word, _) = value.split_once(' ')?;
+    let is_word = !word.is_empty() && word.chars().all(char::is_alphabetic);
+    is_word.then(|| column_id(0, word))
 }
 
 fn number(value: &str) -> Option<f64> {
@@ -282,12 +295,12 @@ impl Unusual {
         chosen
     }
 
-    /// The rows that are rare, fail, changed or are looked for, most urgent first.
+    /// The rows that are rare, lie far out, fail, changed or are looked for, most urgent first.
     pub(crate) fn urgent(&self) -> impl Iterator<Item = usize> {
         let urgent = self
             .found
             .iter()
-            .filter(|(_, it)| it.reason >= Reason::RareValue);
+            .filter(|(_, it)| it.reason >= Reason::Outlier);
         urgent.map(|&(row, _)| row)
     }
 }

@@ -130,11 +130,20 @@ pub(super) fn is_title(plain_key: &str) -> bool {
     )
 }
 
+/// Whether the field holds what a person wrote, which is all there is to a row with no title.
+pub(super) fn is_body(plain_key: &str) -> bool {
+    matches!(
+        plain_key,
+        "body" | "text" | "content" | "message" | "comment"
+    )
+}
+
 /// Whether the field says which row this is, what state it is in, whose it is, when it was made,
 /// or where a person can see it.
 pub(super) fn is_essential(plain_key: &str) -> bool {
-    const ESSENTIAL: &str = "id number key iid sha path state status conclusion author user owner \
-        creator date time timestamp created createdat price url htmlurl weburl link permalink";
+    const ESSENTIAL: &str = "id number key iid sha path filename state status conclusion severity \
+        author user owner creator date time timestamp created createdat price url htmlurl weburl \
+        link permalink";
     is_title(plain_key) || is_handle(plain_key) || ESSENTIAL.split(' ').any(|key| key == plain_key)
 }
 

@@ -1,4 +1,4 @@
-//! A sheet that is sent as one object for each cell, put back into rows.
+//! A table that is sent as one object for each cell, or one list for each column, put into rows.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -8,11 +8,17 @@ use super::{Document, Form, Member, Node, Notes, write};
 /// Fewer cells are as easily read one by one.
 const FEWEST_CELLS: usize = 12;
 
-/// Turns each such list that lies in no other list into rows.
+/// Shorter lists are rarely cut, and may be equally long by chance.
+const SHORTEST_COLUMN: usize = 48;
+
+/// Turns each such table that lies in no list into rows.
 pub(crate) fn regroup(document: &mut Document<'_>) {
     fn visit(node: &mut Node<'_>, form: &mut Form) {
         match node {
-            Node::Record(members, _) => members.iter_mut().for_each(|(_, it)| visit(it, form)),
+            Node::Record(members, _) => match side_by_side(members) {
+                Some(rows) => (*node, *form) = (rows, Form::Rearranged),
+                None => members.iter_mut().for_each(|(_, it)| visit(it, form)),
+            },
             Node::Embedded(embedded) => visit(&mut embedded.1, form),
             Node::List(cells, _) => {
                 if let Some(rows) = rows(cells) {
@@ -23,6 +29,26 @@ pub(crate) fn regroup(document: &mut Document<'_>) {
         }
     }
     visit(&mut document.root, &mut document.form);
+}
+
+/// A record of nothing but equally long lists as rows. Cut apart, the lists would lose different
+/// items, and a value would stand without its name or its time.
+fn side_by_side<'a>(columns: &[Member<'a>]) -> Option<Node<'a>> {
+    let length = columns.get(1)?.1.items().len();
+    let is_column = |(_, list): &Member<'_>| {
+        matches!(list, Node::List(cells, _)
+            if cells.len() == length && !cells.iter().any(Node::is_container))
+    };
+    (length >= SHORTEST_COLUMN && columns.iter().all(is_column)).then_some(())?;
+    let row = |at: usize| {
+        let cell = |(key, list): &Member<'a>| (key.clone(), list.items()[at].clone());
+        Node::record(columns.iter().map(cell).collect())
+    };
+    let marker = format!("[{} lists, put side by side]", columns.len());
+    Some(Node::List(
+        (0..length).map(row).collect(),
+        Notes::of_rearranged(marker),
+    ))
 }
 
 /// Where a cell lies, and its other fields.

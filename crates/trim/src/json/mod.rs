@@ -22,7 +22,7 @@ use crate::budget::{Budget, end_within, estimate, is_smaller, largest, start_wit
 use crate::marker::{clipped, guarded};
 use crate::page::from_a_break;
 use crate::text::{Job, SOURCE_TOKENS, Shortened};
-use cut::{Cut, HARSHEST_RISK, UNTITLED_RISK, steps};
+use cut::{Cut, HARSHEST_RISK, Step, UNTITLED_RISK, steps};
 use prune::Pruner;
 
 /// The size that a cut aims for.
@@ -105,13 +105,17 @@ impl Drafts<'_> {
                 risk += UNTITLED_RISK;
             }
             if step.range.start() < step.range.end() && estimate(&draft) <= roughly(aim.tokens) {
-                let fullest =
-                    |allowance| largest(step.range.clone(), |n| self.cut((step.cut)(n), allowance));
-                draft = aim.fill(fullest).unwrap_or(draft);
+                draft = self.fullest(&step, aim).unwrap_or(draft);
             }
             let tokens = aim.tokenizer.count(&draft);
             let cost = tokens as f64 + risk * self.read_back;
             if tokens <= limit && cost < least_cost {
+                // If the aim is missed anyway, the cheapest columns save too little to be missed.
+                if tokens > aim.tokens && barest.width == 0 && barest.items == usize::MAX {
+                    let room = (tokens + tokens / 6).min(limit).min(whole_tokens - 1);
+                    let room = Budget::new(room, aim.tokenizer);
+                    draft = self.fullest(&step, room).unwrap_or(draft);
+                }
                 (best, least_cost) = (Some(draft), cost);
             }
             if tokens <= aim.tokens {
@@ -119,6 +123,11 @@ impl Drafts<'_> {
             }
         }
         best
+    }
+
+    /// The gentlest cut of this step that fits `room`.
+    fn fullest(&mut self, step: &Step, room: Budget) -> Option<String> {
+        room.fill(|allowance| largest(step.range.clone(), |n| self.cut((step.cut)(n), allowance)))
     }
 
     /// All of it, unless that is too large to be a choice. Formulas are used only past the aim.
@@ -168,7 +177,14 @@ impl Drafts<'_> {
     /// The last line, with the call that gets the largest part of what is missing.
     fn closing(&self, root: &Node<'_>) -> String {
         let Some(Missing { mut steps, .. }) = Missing::weightiest(root, 0) else {
-            return self.job.handle.closing("Shortened", "");
+            // A column is spread over the whole original, and a query gets it in one page.
+            let is_column = self.pruner.cut_columns && self.rows > 1;
+            let next = if is_column {
+                "sql=SELECT … FROM rows"
+            } else {
+                ""
+            };
+            return self.job.handle.closing("Shortened", next);
         };
         steps.reverse();
         if let Some(starts) = &self.document.lines {

@@ -16,6 +16,9 @@ const MOST_VALUES: usize = 4_000_000;
 /// The most bytes of prose before the JSON, and after it.
 const MOST_AROUND: usize = 1_000;
 
+/// JSON Lines may be broken by this many other lines, such as a stack trace.
+const MOST_ODD_LINES: usize = 16;
+
 /// A shorter string is not worth opening, even if it holds JSON.
 const SHORTEST_EMBEDDED: usize = 32;
 
@@ -97,10 +100,10 @@ impl<'a> Document<'a> {
             // What follows whole values is left as it is, unless it is one odd line among them.
             parser.cut_off = false;
             let starts_a_line = after[..after.len() - line.len()].contains('\n');
-            let is_rare = odd_lines.len() < 4 + values.len() / 10;
+            let is_rare = odd_lines.len() < MOST_ODD_LINES + values.len() / 10;
             let goes_on = |rest: &str| {
                 rest.lines()
-                    .take(4)
+                    .take(MOST_ODD_LINES)
                     .any(|it| it.starts_with("{\"") && it.trim_end().ends_with('}'))
             };
             match line.split_once('\n') {
@@ -220,6 +223,13 @@ impl<'a> Parser<'a> {
     }
 
     fn key(&mut self) -> Option<Cow<'a, str>> {
+        if self.peek()?.is_ascii_digit() {
+            let (digits, rest) = self
+                .rest
+                .split_at(self.rest.find(|c: char| !c.is_ascii_digit())?);
+            (self.rest, self.form) = (rest, Form::Python);
+            return Some(digits.into());
+        }
         Some(
             self.string()?
                 .unwrap_or_else(|literal| literal[1..literal.len() - 1].into()),

@@ -13,6 +13,7 @@ use super::survey::{Survey, marker};
 use super::tree::{Member, Node, Notes};
 use super::{Document, regroup, write};
 use crate::focus::Focus;
+use crate::log::Signals;
 use crate::page::{at_a_break, from_a_break};
 use crate::records;
 use crate::table::Tables;
@@ -58,6 +59,8 @@ pub(super) struct Pruner<'a> {
     work_left: usize,
     /// Whether the last cut took from text that has no title to stand for it.
     pub(super) cut_untitled: bool,
+    /// Whether the last cut took ordinary columns.
+    pub(super) cut_columns: bool,
 }
 
 impl<'a> Pruner<'a> {
@@ -72,6 +75,7 @@ impl<'a> Pruner<'a> {
             aim,
             work_left: 0,
             cut_untitled: false,
+            cut_columns: false,
         }
     }
 
@@ -83,7 +87,7 @@ impl<'a> Pruner<'a> {
         cut: Cut,
         allowance: usize,
     ) -> Option<Node<'a>> {
-        self.cut_untitled = false;
+        (self.cut_untitled, self.cut_columns) = (false, false);
         self.work_left = allowance.saturating_mul(16);
         self.node(root, cut, Place::default())
     }
@@ -137,7 +141,9 @@ impl<'a> Pruner<'a> {
         // A request, a conclusion or a verdict comes last. Under a title, the start will do.
         let is_titled = place.survey.is_some_and(|survey| survey.has_titles);
         self.cut_untitled |= !is_titled;
-        let end_bytes = if is_titled && bytes < 3 * SHORT_STRING {
+        let last_line = text.trim_end().rsplit_once('\n').map(|(_, last)| last);
+        let ends_badly = || last_line.is_some_and(|last| Signals::of(last).failure);
+        let end_bytes = if is_titled && bytes < 3 * SHORT_STRING && !ends_badly() {
             0
         } else {
             bytes / 3
@@ -178,6 +184,7 @@ impl<'a> Pruner<'a> {
             .then(|| unusual.tally(self.aim, |id| survey.name(id)))
             .flatten();
         let dropped = survey.describe(self.dropped.drain());
+        self.cut_columns |= dropped.iter().any(|(_, worth)| *worth >= Worth::Ordinary);
         let count = dropped.len();
         let dropped = marker(dropped, count, true, self.names());
         Some(Node::List(kept, notes.clone().with(tally).with(dropped)))

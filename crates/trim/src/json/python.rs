@@ -11,9 +11,36 @@ pub(super) fn value<'a>(text: &'a str, word: &str) -> Option<(Node<'a>, usize)> 
         "None" => "null",
         "True" => "true",
         "False" => "false",
+        "b" => return as_printed(text, bytes_length(text)?),
+        "" if text.starts_with('<') => {
+            let last = text
+                .bytes()
+                .take(LONGEST_CALL)
+                .position(|byte| byte == b'>')?;
+            // A placeholder in a template has no address or value.
+            text[..last].contains([':', '.']).then_some(())?;
+            return as_printed(text, last + 1);
+        }
         _ => return call(text, word),
     };
     Some((Node::Literal(literal.into()), word.len()))
+}
+
+/// Bytes, and an object such as `<Colour.RED: 1>`, keep the text that they print as.
+fn as_printed(text: &str, length: usize) -> Option<(Node<'_>, usize)> {
+    Some((Node::Text(text.get(..length)?.into()), length))
+}
+
+/// The length of the `b'…'` that `text` starts with.
+fn bytes_length(text: &str) -> Option<usize> {
+    let quote = *text.as_bytes().get(1).filter(|it| b"'\"".contains(it))?;
+    let mut escaped = false;
+    let last = text.bytes().skip(2).position(|byte| {
+        let closes = byte == quote && !escaped;
+        escaped = byte == b'\\' && !escaped;
+        closes
+    })?;
+    Some(last + 3)
 }
 
 /// An object that prints as a call keeps that text, except for a decimal number.

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use super::columns::LONGEST_NAME;
 use super::cut::Cut;
-use super::fields::{Context, Worth, is_essential, is_handle, is_title, plain};
+use super::fields::{Context, Worth, is_body, is_essential, is_handle, is_title, plain};
 use super::tree::{Member, Node};
 use super::write;
 use crate::budget::estimate;
@@ -183,14 +183,18 @@ impl<'a> Survey<'a> {
             let stays = match field.depth {
                 0 if field.key == "id" => !has_number,
                 0 => is_essential(&field.key),
-                1 => is_handle(&field.key) || field.key == "name",
+                1 => is_handle(&field.key) || matches!(&*field.key, "name" | "severity"),
                 _ => false,
             };
-            let stands_for_a_title = !is_named && (at == 0 || Some(at) == first_prose);
+            let is_the_text = field.depth == 0 && is_body(&field.key) && first_prose != Some(0);
+            let stands_for_a_title =
+                !is_named && (at == 0 || Some(at) == first_prose || is_the_text);
             let is_said_once = rows > 1 && field.constant.is_some_and(|value| tokens(value) < 12);
             let may_go = field.is_column && field.worth() == Worth::Ordinary && !field.wanted;
             if may_go && !stays && !stands_for_a_title && !is_said_once {
-                queue.push((field.tokens << field.depth.min(2), at));
+                // The id of what a row only refers to tells less than its size suggests.
+                let remoteness = field.depth.min(2) + usize::from(field.key == "id");
+                queue.push((field.tokens << remoteness, at));
             }
         }
         queue.sort_unstable();
@@ -221,8 +225,8 @@ impl<'a> Survey<'a> {
     }
 }
 
-/// The marker for `count` fields that are left out, of which these are known. Ordinary ones are named first, in at most `room`
-/// names, and what is left out of a reference is counted under its name.
+/// The marker for `count` fields that are left out, of which these are known. Ordinary ones are
+/// named first, in at most `room` names. What is left out of a reference is counted under its name.
 pub(super) fn marker(
     mut fields: Vec<(String, Worth)>,
     count: usize,

@@ -131,16 +131,19 @@ impl Reader<'_> {
         if for_program {
             return Ok(list(selected.len()));
         }
+        let note = (rows.chosen.as_ref()).map_or(String::new(), |list| {
+            format!("[rows is {list}; give a pointer for another list]\n")
+        });
         if selected.is_empty() {
             return Ok(format!(
-                "None of the {} matches.",
+                "{note}None of the {} matches.",
                 counted(rows.cells.len(), "row")
             ));
         }
         // A row takes at least a token, and a reply of too many bytes is not worth re-encoding.
         let reply = largest(1..=selected.len().min(self.budget.tokens), |count| {
             let json = Some(list(count)).filter(|json| json.len() / 64 <= self.budget.tokens)?;
-            let mut text = crate::lossless(&json, self.budget.tokenizer).into_owned();
+            let mut text = note.clone() + &crate::lossless(&json, self.budget.tokenizer);
             if count < selected.len() {
                 let what = format!(
                     "{} of {} not shown",

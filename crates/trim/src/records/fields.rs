@@ -4,12 +4,13 @@ use std::borrow::Cow;
 use std::cmp::Ordering;
 use std::collections::HashMap;
 
-use super::{FEWEST, MOST_BEFORE, indent};
+use super::{MOST_BEFORE, indent};
 use crate::json::{Document, Member, Node};
 use crate::log;
 
-/// The key that marks a record has to occur three times within this many bytes.
-const SAMPLE: usize = 16_000;
+/// The key that marks a record has to occur this many times within this many bytes.
+const FEWEST: usize = 3;
+const SAMPLE: usize = 64_000;
 
 /// The most lines of a record above that key.
 const MOST_ABOVE: usize = 3;
@@ -64,7 +65,7 @@ fn anchor(sample: &str) -> Option<(usize, &str)> {
         let mut again = sample
             .match_indices(key)
             .filter(|(at, _)| sample[at + key.len()..].starts_with([':', '*', '：']));
-        !is_level(key) && again.nth(2).is_some()
+        !is_level(key) && again.nth(FEWEST - 1).is_some()
     })
 }
 
@@ -94,11 +95,15 @@ fn start(lines: &[&str], least: usize, anchor: usize) -> Option<usize> {
 fn end(lines: &[&str], starts: &[usize]) -> Option<usize> {
     let is_apart =
         |&at: &usize| is_gap(lines[at - 1]) && !is_gap(lines[at]) && indent(lines[at]) == 0;
+    let leaves_the_fields = |at: usize| {
+        let is_outside = indent(lines[at]) == 0 && !is_gap(lines[at]) && field(lines[at]).is_none();
+        is_outside && indent(lines[at - 1]) > 0 && field(lines[at - 1]).is_some()
+    };
     let with_bodies = starts
         .windows(2)
         .filter(|pair| (pair[0] + 1..pair[1]).any(|at| is_apart(&at)));
     let apart = (starts.last()? + 1..lines.len())
-        .find(is_apart)
+        .find(|at| is_apart(at) || leaves_the_fields(*at))
         .unwrap_or(lines.len());
     let is_verdict = |line: &&str| log::is_verdict(line) || log::Signals::of(line).failure;
     if with_bodies.count() >= 2 && !lines[apart..].iter().any(is_verdict) {
@@ -127,9 +132,10 @@ fn depth(line: &str) -> usize {
 fn record<'a>(lines: &[&'a str], is_common: &dyn Fn(&str) -> bool) -> Option<Node<'a>> {
     let lines = &lines[..=lines.iter().rposition(|line| !is_gap(line))?];
     // A key that only opens a block is YAML, which is more likely a file of settings.
-    field(lines[0])
-        .is_none_or(|(_, value)| !value.is_empty())
-        .then_some(())?;
+    let opens_a_block = lines[0].trim_end().ends_with(':')
+        && !lines[0].trim().contains(' ')
+        && lines.get(1).is_some_and(|it| depth(it) > depth(lines[0]));
+    (!opens_a_block).then_some(())?;
     let mut fields = Vec::<(&str, Cow<'a, str>)>::new();
     let (mut in_body, mut blanks, mut key_depth) = (false, 0, 0);
     for line in lines {
@@ -142,13 +148,19 @@ fn record<'a>(lines: &[&'a str], is_common: &dyn Fn(&str) -> bool) -> Option<Nod
             continue;
         }
         in_body |= blanks > 0;
-        (in_body || depth(line) >= key_depth).then_some(())?;
+        // Keys may be aligned at their colons.
+        let colon = |line: &str| field(line).and(line.find(':'));
+        let is_aligned = || colon(line).is_some() && colon(line) == colon(lines[lines.len() - 1]);
+        (in_body || depth(line) >= key_depth || is_aligned()).then_some(())?;
         if key_depth == 0 && field(line).is_some() {
             key_depth = depth(line);
         }
         match field(line) {
             // Two records have run together, so the anchor does not mark them all.
             Some((key, _)) if !in_body && !is_new(key) && is_common(key) => return None,
+            Some((key, "")) if fields.is_empty() && !is_common(key) => {
+                fields.push(("heading", line.trim().into()))
+            }
             Some((key, value)) if is_new(key) && (!in_body || is_common(key)) => {
                 fields.push((key, value.into()))
             }

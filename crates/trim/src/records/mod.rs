@@ -6,9 +6,6 @@ mod yaml;
 use crate::json::{self, Document};
 use crate::text::{Job, Shortened, TEXT_TOKENS};
 
-/// The fewest records that show a pattern.
-const FEWEST: usize = 5;
-
 /// The records start within this many lines.
 const MOST_BEFORE: usize = 16;
 
@@ -34,6 +31,6 @@ pub(crate) fn shorten(text: &str, job: &Job<'_>) -> Option<Shortened> {
     Some(job.or_whole(text, json::shorten(document, text, job)?, RISK))
 }
 
-fn indent(line: &str) -> usize {
+pub(crate) fn indent(line: &str) -> usize {
     line.len() - line.trim_start_matches([' ', '\t']).len()
 }

@@ -2,8 +2,11 @@
 
 use std::borrow::Cow;
 
-use super::{FEWEST, MOST_BEFORE, indent};
+use super::{MOST_BEFORE, indent};
 use crate::json::{Document, Node};
+
+/// The fewest records that show a pattern.
+const FEWEST: usize = 5;
 
 const MOST_DEPTH: usize = 24;
 

@@ -3,7 +3,7 @@
 use std::collections::{HashMap, HashSet};
 
 use super::lines::Line;
-use super::node::TEXT;
+use super::node::{Node, TEXT};
 use crate::focus::Focus;
 
 /// So many lines of one role under one parent are a long list or table.
@@ -15,6 +15,8 @@ const MENU_LINES: usize = 50;
 const OPTION_LINES: usize = 30;
 /// The lines at each end of the text around the tree that always stay.
 const OUTER_LINES: usize = 12;
+/// The last lines of the content stay, up to this many and this many bytes each.
+const CONTENT_END: (usize, usize) = (3, 200);
 const SENTENCE_BYTES: isize = 50;
 
 /// Lines are given room in this order.
@@ -32,7 +34,7 @@ pub(super) enum Rank {
     /// The middle of a long list.
     Bulk,
     Menu,
-    /// The far end of a long menu. It is not shown even if there is room.
+    /// The far end of a long menu, or a mere container. It is shown only above a line that is.
     Folded,
 }
 
@@ -65,6 +67,16 @@ pub(super) fn ranks(lines: &[Line<'_>], focus: &Focus) -> Vec<Rank> {
         rank_list(list, lines, &mut ranks);
         telling.extend(unusual(list, lines));
     }
+    for (line, rank) in lines.iter().zip(&mut ranks) {
+        let is_container = matches!(line.nodes[..], [only]
+            if only.is_bare() && !only.children.is_empty() && !only.is_menu());
+        if is_container && matches!(rank, Rank::Outline | Rank::Bulk) {
+            *rank = Rank::Folded;
+        }
+    }
+    for at in end_of_content(lines) {
+        ranks[at] = Rank::Telling.min(ranks[at]);
+    }
     telling.extend(mentioned(lines, focus));
     for at in telling {
         // Where the tree has no rows, the rest of a row is in the lines on either side.
@@ -90,6 +102,20 @@ pub(super) fn ranks(lines: &[Line<'_>], focus: &Focus) -> Vec<Rank> {
     ranks
 }
 
+/// The last lines before the footer, where a page gives its total and the link to the next one.
+fn end_of_content(lines: &[Line<'_>]) -> impl Iterator<Item = usize> {
+    let is_content = |&at: &usize| {
+        let mut outward = std::iter::successors(Some(at), |&at| lines[at].parent);
+        !lines[at].nodes.is_empty()
+            && (!lines[at].in_menu || outward.any(|at| lines[at].role() == "main"))
+    };
+    let last = (0..lines.len()).rev().filter(is_content);
+    // A button ends a form or a card, whose last lines would be taken for another card's.
+    last.take(CONTENT_END.0)
+        .take_while(|&at| lines[at].nodes.iter().all(|node| node.role != "button"))
+        .filter(|&at| lines[at].text.len() <= CONTENT_END.1)
+}
+
 /// The lines with the most words of the call or the user. Words that are all over the page point
 /// to nothing.
 fn mentioned(lines: &[Line<'_>], focus: &Focus) -> Vec<usize> {
@@ -107,6 +133,14 @@ fn mentioned(lines: &[Line<'_>], focus: &Focus) -> Vec<usize> {
 
 /// The rank that a line has from its own roles and from what it lies in.
 fn by_place(lines: &[Line<'_>]) -> Vec<Rank> {
+    // A button that every card has says nothing apart from its card.
+    let mut alike = HashMap::<_, usize>::new();
+    let nodes = lines.iter().flat_map(|line| &line.nodes);
+    for node in nodes.filter(|node| node.is_control()) {
+        *alike.entry((node.role, &*node.name)).or_default() += 1;
+    }
+    let is_own_control =
+        |node: &&Node<'_>| node.is_control() && alike[&(node.role, &*node.name)] < LONG_LIST;
     let mut in_notice = Vec::new();
     let mut menu_lines = 0;
     let mut rank = |(at, line): (usize, &Line<'_>)| {
@@ -147,9 +181,9 @@ fn by_place(lines: &[Line<'_>]) -> Vec<Rank> {
                 }
                 _ => Rank::Folded,
             }
-        } else if is_title || line.nodes.iter().any(|node| node.is_control()) {
+        } else if is_title || line.nodes.iter().any(is_own_control) {
             Rank::Form
-        } else if own.role == "heading" {
+        } else if own.role == "heading" || own.role == "link" && has("heading") {
             Rank::Outline
         } else {
             Rank::Content

@@ -42,6 +42,7 @@ pub(crate) fn table(text: &str) -> Option<Rows> {
         cells: body
             .map(|row| (0..width).map(|at| cell(row.children.get(at))).collect())
             .collect(),
+        chosen: None,
     })
 }
 

@@ -130,7 +130,14 @@ impl<'a> Tables<'a> {
         self.records.push(header);
         let (mut rows, mut ragged, mut after_a_break) = (Vec::new(), 0, false);
         let mut ahead = *cursor;
+        let mut last_row = Vec::new();
         while let Some(mut record) = ahead.next(&layout) {
+            // A spreadsheet saves an empty row as its delimiters.
+            if let Layout::Delimited(delimiter) = layout
+                && record.text.bytes().all(|byte| byte == delimiter)
+            {
+                record.role = Role::Filler;
+            }
             if record.role == Role::Filler {
                 let follows_a_rule = self.records.last().is_some_and(|it| is_rule(it.text));
                 after_a_break |= !rows.is_empty() && (follows_a_rule || !is_rule(record.text));
@@ -141,9 +148,19 @@ impl<'a> Tables<'a> {
                     let heads_numbers = |(name, cell): (&Cow<'_, str>, &Cow<'_, str>)| {
                         is_name(name) && is_number(cell)
                     };
+                    // Under a title, a row of words that its neighbours lack names new columns.
+                    let is_titled = self.records.last().is_some_and(|it| it.role == Role::Other);
+                    let is_unlike = || {
+                        let near: Vec<_> = ahead.rows(&layout).take(FEWEST_ROWS).collect();
+                        let repeat = near.windows(2).any(|it| share_a_cell(&it[0], &it[1]));
+                        repeat && !near.iter().any(|row| share_a_cell(row, &cells))
+                    };
+                    let are_names = cells.len() > 1 && cells.iter().all(|cell| is_name(cell));
                     ahead.is_at_a_rule(&layout)
                         || !cells.iter().any(|cell| is_number(cell))
                             && cells.iter().zip(&next()).any(heads_numbers)
+                        || are_names && last_row.iter().any(|it: &Cow<'_, str>| is_number(it))
+                        || are_names && is_titled && is_unlike()
                 };
                 if cells == names || after_a_break && is_header() {
                     break;
@@ -159,6 +176,7 @@ impl<'a> Tables<'a> {
                 if cells.len() > 1 {
                     record.role = Role::Row;
                     rows.push(self.records.len());
+                    last_row = cells;
                 }
             }
             self.records.push(record);
@@ -185,13 +203,17 @@ fn is_a_table(mut cursor: Cursor<'_>, layout: &Layout) -> bool {
     let names = layout.cells(header.text);
     let has_rule = !matches!(layout, Layout::Delimited(_)) && cursor.is_at_a_rule(layout);
     let is_short = |name: &Cow<'_, str>| name.len() <= 64 && !name.contains(['{', '=', '\x1b']);
+    let is_label = |name: &&Cow<'_, str>| is_name(name) || is_year(name);
     let has_names = names.iter().all(is_short)
-        && names.iter().filter(|name| is_name(name)).count() >= 2
+        && names.iter().filter(is_label).count() >= 2
         && !header.text.starts_with(|c: char| c.is_ascii_digit());
     if names.len() < 2 || !has_rule && !has_names {
         return false;
     }
     let rows: Vec<_> = cursor.rows(layout).take(FEWEST_ROWS).collect();
+    if !has_rule && is_a_row(&names, &rows) {
+        return false;
+    }
     let regular: Vec<_> = rows.iter().filter(|row| row.len() == names.len()).collect();
     // Code and prose have commas too, and a space after each. A table then has to show more.
     let is_spaced = matches!(layout, Layout::Delimited(_))
@@ -206,6 +228,27 @@ fn is_a_table(mut cursor: Cursor<'_>, layout: &Layout) -> bool {
         && (!is_spaced
             || names.len() > 2 && names.iter().all(|it| is_one_word(it) && !it.is_empty())
             || names.iter().all(is_plain) && (0..names.len()).any(heads_numbers))
+}
+
+/// Whether a line that could be a header is rather the first of the rows under it.
+fn is_a_row(cells: &[Cow<'_, str>], rows: &[Vec<Cow<'_, str>>]) -> bool {
+    // Columns may be named by years, or numbered.
+    let amounts = cells
+        .iter()
+        .filter(|cell| is_number(cell) && !is_year(cell));
+    let amounts: Vec<f64> = amounts.filter_map(|cell| cell.parse().ok()).collect();
+    amounts.len() == 1
+        || amounts.windows(2).any(|pair| pair[1] <= pair[0])
+        || rows.iter().filter(|row| share_a_cell(row, cells)).count() > 1
+}
+
+/// Whether two rows have the same in some column.
+fn share_a_cell(one: &[Cow<'_, str>], other: &[Cow<'_, str>]) -> bool {
+    (one.iter().zip(other)).any(|(one, other)| one == other && !one.is_empty())
+}
+
+fn is_year(cell: &str) -> bool {
+    matches!(cell.parse(), Ok(1900..=2100))
 }
 
 fn is_name(cell: &str) -> bool {

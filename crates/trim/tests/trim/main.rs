@@ -10,6 +10,7 @@ mod queries;
 mod reading;
 mod replies;
 mod routes;
+mod runs;
 mod shapes;
 mod snapshots;
 mod texts;

@@ -179,3 +179,40 @@ proptest! {
         prop_assert_eq!(serde_json::from_str::<Value>(&reply.text()).unwrap(), rows);
     }
 }
+
+#[test]
+fn an_answer_names_its_list_if_there_are_several() {
+    let list = |count: usize| (1..=count).map(|n| json!({"n": n})).collect::<Value>();
+    let graph = json!({"nodes": list(400), "edges": list(900)}).to_string();
+    let trim = stage("max_tokens = 300", Outcome::success(graph));
+    let (short, sql) = (get(&trim), "SELECT count(*) AS n FROM rows");
+    let unsure = read_more(&trim, &short, json!({"sql": sql}));
+    assert_shows(&unsure.text(), &["[rows is /edges;", "[{n=900}]"]);
+    let sure = read_more(&trim, &short, json!({"sql": sql, "pointer": "/nodes"}));
+    assert_eq!(sure.text(), "[{n=400}]");
+}
+
+#[test]
+fn a_marker_offers_a_query_for_a_hidden_column() {
+    let row = |n: u64| {
+        let digest = format!("{:x}", u128::from(n).wrapping_mul(u128::MAX / 7919));
+        json!({"id": n, "name": format!("b{n}"), "size": n, "digest": digest})
+    };
+    let rows: Value = (1..=30).map(row).collect();
+    let trim = stage("max_tokens = 400", Outcome::success(rows.to_string()));
+    let short = get(&trim);
+    assert_shows(&short.text(), &["not shown: digest]", " sql=SELECT "]);
+    let sql = "SELECT digest FROM rows WHERE id = 30";
+    let reply = read_more(&trim, &short, json!({"sql": sql}));
+    assert_shows(&reply.text(), &[rows[29]["digest"].as_str().unwrap()]);
+}
+
+#[test]
+fn formatted_amounts_are_not_added_up_wrongly() {
+    let fees = || json!([{"fee": "$5"}, {"fee": "$1,200"}]).to_string().into();
+    let refused = select(fees(), "SELECT SUM( fee ) FROM rows");
+    assert!(refused.failed());
+    assert_shows(&refused.text(), &["\"$5\"", "replace()"]);
+    let sql = "SELECT sum(replace(replace(fee, '$', ''), ',', '')) AS n FROM rows";
+    assert_eq!(select(fees(), sql).text(), r#"[{"n":1205}]"#);
+}

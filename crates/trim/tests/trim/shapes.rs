@@ -2,6 +2,7 @@
 
 use serde_json::{Value, json};
 
+use crate::runs::name;
 use crate::{assert_shows, by_default, numbered, within};
 
 fn state(row: usize) -> &'static str {
@@ -38,6 +39,12 @@ pub(crate) fn tables() -> Vec<String> {
         rows(&|n, state| format!("{n}. boat-{n}\n   State: {state}\n   Fee: {n}")),
         format!("[{}]", rows(&|n, state| format!("{{'boat': 'boat-{n}', 'state': '{state}', 'fee': Decimal('{n}.50'), 'sold': None}},")).trim_end().trim_end_matches(',')),
         format!("[{}(0,)]", rows(&|n, state| format!("({n}, 'boat-{n}', '{state}'),"))).replace(",\n(0,)", ""),
+        format!("id,boat,state\n,,\n{csv},,\n"),
+        format!("boat,2024,2025\n{}", rows(&|n, state| format!("boat-{n},{n},{state}"))),
+        rows(&|n, state| format!("***** {n}. row *****\n boat: boat-{n}\nstate: {state}\n  fee: {n}")) + "Query took 0.01 sec\n",
+        rows(&|n, state| format!("\nboat-{n}:\nState: {state}\nFee: {n}\n\n---")),
+        format!("[{}]", rows(&|n, state| format!("{{'boat': 'boat-{n}', 'state': '{state}', 'tag': b'\\'{n}', 'rig': <Rig.SLOOP: 1>, 'fees': {{7: {n}}}}},")).trim_end().trim_end_matches(',')),
+        json!({"boat": (1..=300).map(|n| format!("boat-{n}")).collect::<Value>(), "state": (1..=300).map(state).collect::<Value>()}).to_string(),
         json!({"columns": ["id", "boat", "state"], "rows": (1..=300).map(|n| json!([n, format!("boat-{n}"), state(n)])).collect::<Value>()}).to_string(),
     ]
 }
@@ -212,4 +219,79 @@ fn every_shape_can_be_queried() {
             &["boat-211", "overdrawn"],
         );
     }
+}
+
+#[test]
+fn a_second_table_of_words_has_its_own_header_and_count() {
+    let why = |n| if n == 90 { "sunk" } else { "sold" };
+    let second = numbered(200, |n| format!("{},{}", name(n), why(n)));
+    let words = numbered(500, |n| format!("{},open", name(n)));
+    let numbers = numbered(500, |n| format!("{},{n}", name(n)));
+    for text in [
+        format!("boat,state\n{words}Sheet: Gone\nhull,why\n{second}"),
+        format!("boat,fee\n{numbers}\nhull,why\n{second}"),
+    ] {
+        let shown = within(&text, 400);
+        let (_, second) = shown.split_once("hull,why\n").expect(&shown);
+        assert_shows(second, &[",sunk", " of 500 and ", " of 200 rows"]);
+    }
+}
+
+#[test]
+fn a_first_row_is_not_taken_for_a_header() {
+    let verdicts = numbered(400, |n| format!("ok\tpkg/{}\t{n}s", name(n)));
+    let amounts = numbered(400, |n| format!("{},{},{n}", name(n), name(n + 1)));
+    for text in [verdicts, amounts] {
+        let shown = within(&text, 300);
+        assert!(!shown.contains("of 399"), "{shown}");
+    }
+}
+
+#[test]
+fn a_few_long_records_are_all_shown() {
+    let page = "The harbour closes at dusk in winter. ".repeat(300);
+    let hits = numbered(3, |n| format!("Title: Hit {n}\nContent: {page}\n"));
+    assert_shows(&by_default(&hits), &["Hit 1", "Hit 2", "Hit 3"]);
+}
+
+#[test]
+fn a_yaml_map_is_not_put_into_rows() {
+    let loggers = numbered(200, |n| {
+        format!("  app.part{n}:\n    level: ERROR\n    file: {n}")
+    });
+    let text = format!("loggers:\n{loggers}");
+    assert_eq!(by_default(&text), text);
+}
+
+#[test]
+fn a_sentence_that_opens_unlike_the_others_stays() {
+    let row = |n: usize| {
+        let advice = if n == 211 {
+            "Never move"
+        } else {
+            "Free to move"
+        };
+        json!({"berth": n, "note": format!("{advice}, says {}", name(n))})
+    };
+    let rows: Value = (1..=300).map(row).collect();
+    assert_shows(&within(&rows.to_string(), 400), &["Never move"]);
+}
+
+#[test]
+fn json_lines_go_on_after_a_stack_trace() {
+    let rows = |first: usize| numbered(150, |n| json!({"state": state(first + n)}).to_string());
+    let trace = numbered(8, |n| format!("  at step{n}"));
+    let shown = within(&(rows(0) + &trace + &rows(150)), 600);
+    assert_shows(&shown, &["of 300 ", "overdrawn", "at step1"]);
+}
+
+#[test]
+fn a_comment_keeps_its_text_beside_other_prose() {
+    let comment = |n: usize| {
+        let body = format!("Rename gate {n}. {}", numbered(90, |word| name(word * n)));
+        json!({"id": n, "hunk": "fn open the gate", "line": n, "side": n % 2, "body": body})
+    };
+    let comments: Value = (1..=20).map(comment).collect();
+    let shown = by_default(&comments.to_string());
+    assert_shows(&shown, &["Rename gate 1.", "Rename gate 20."]);
 }

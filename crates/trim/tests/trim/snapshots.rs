@@ -6,7 +6,7 @@ use serde_json::json;
 use tool_model::{FixedToolbox, Outcome, Tokenizer, Tool};
 use trim::{Settings, Trim, trim_text};
 
-use crate::{assert_shows, get, read_more, stage, suggested, tokens, within};
+use crate::{assert_shows, get, numbered, read_more, stage, suggested, tokens, within};
 
 /// A menu, a table of orders and a form, as Playwright gives them.
 fn playwright(links: usize, orders: usize) -> String {
@@ -229,5 +229,32 @@ proptest! {
         within(&page, limit);
         let trim = stage(&format!("max_tokens = {limit}"), Outcome::success(&page));
         prop_assert_eq!(crate::reading::read_back(&trim, &get(&trim)), page);
+    }
+}
+
+#[test]
+fn a_long_page_of_cards_keeps_names_with_their_buttons_and_its_last_link() {
+    let about = "A sturdy fender that keeps the hull off the quay in any weather at all.";
+    let devtools = numbered(400, |n| {
+        format!(
+            "  uid=1_{n}1 link \"Fender {n}\"\n    uid=1_{n}2 heading \"Fender {n}\"\n  \
+            uid=1_{n}3 StaticText \"{about}\"\n  uid=1_{n}4 button \"Buy\""
+        )
+    });
+    let playwright = numbered(400, |n| {
+        format!(
+            "  - generic [ref=c{n}]:\n    - link [ref=l{n}]:\n      - heading \"Fender {n}\" [ref=h{n}]\n    \
+            - list [ref=u{n}]:\n      - listitem [ref=i{n}]: {about}\n    - button \"Buy\" [ref=b{n}]"
+        )
+    });
+    for page in [
+        format!("uid=1_0 main\n{devtools}  uid=2_0 link \"Next page\""),
+        format!("- main [ref=e1]:\n{playwright}  - link \"Next page\" [ref=e2]"),
+    ] {
+        let shown = by_default(&page);
+        assert_shows(&shown, &["Fender 60\"", "Next page"]);
+        let count = |part: &str| shown.matches(part).count();
+        assert!(count("\"Buy\"") <= count(about) + 2, "{shown}");
+        assert!(count("- generic") <= count("Fender") + 1, "{shown}");
     }
 }

@@ -87,6 +87,12 @@ fn decimal(text: &str) -> Option<f64> {
     text.parse().ok().filter(|_| is_plain)
 }
 
+/// Whether it is a number with a currency sign or commas, as in `$1,200`.
+pub(super) fn is_formatted_amount(cell: &Cell) -> bool {
+    matches!(cell, Cell::Text(text)
+        if decimal(text).is_some() && text.trim_end_matches('%').parse::<f64>().is_err())
+}
+
 /// The type that makes `id = '7'` and `price > 9` mean what they say, and changes no value.
 fn column_type<'a>(cells: impl Iterator<Item = &'a Cell> + Clone) -> &'static str {
     let mut cells = cells.filter(|cell| **cell != Cell::Null);
