@@ -65,10 +65,11 @@ async fn any_replica_resumes_a_plan_and_only_one_does() {
         send(&second, None, resume.clone()),
         send(&third, None, resume)
     );
-    assert!(
-        one.starts_with("Plan done.") && other.contains("running now"),
-        "{one}\n{other}"
-    );
+    // Either may get there first.
+    let won = |winner: &str, loser: &str| {
+        winner.starts_with("Plan done.") && loser.contains("running now")
+    };
+    assert!(won(&one, &other) || won(&other, &one), "{one}\n{other}");
     assert_eq!(server.arguments("write").len(), 1);
 }
 
