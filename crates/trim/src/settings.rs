@@ -27,7 +27,8 @@ pub struct Settings {
     #[serde(skip)]
     pub secret_ids: bool,
     /// Whether `read_more` is listed. Turn it off where another process offers it from the same
-    /// store. Markers still name it, and it can still be called.
+    /// store. Markers still name it, and it can still be called. It is listed anyway if a server's
+    /// own tool forces it to take another name.
     #[serde(skip)]
     pub list_read_more: bool,
     /// Scores the lines of a log that no tool's entry speaks of.

@@ -175,7 +175,9 @@ impl Toolbox for Trim {
                 warn_of_unmatched("[trim.tools]", self.engine.rules.keys(), tools);
             }
             let name = unused_name(read_more::NAME, tools);
-            let read_more = self.lists_read_more.then(|| read_more::definition(&name));
+            // Another process offers it only under its usual name.
+            let is_listed = self.lists_read_more || name != read_more::NAME;
+            let read_more = is_listed.then(|| read_more::definition(&name));
             *self.engine.reader() = name;
             let theirs = tools.iter().cloned().map(without_output_schema);
             theirs.chain(read_more).collect()

@@ -77,6 +77,22 @@ fn the_list_has_no_output_schema_and_a_server_keeps_its_own_read_more() {
 }
 
 #[test]
+fn a_renamed_read_more_is_listed_since_no_other_process_offers_it() {
+    for (theirs, listed) in [
+        ("get", &["get"][..]),
+        ("read_more", &["read_more", "whittle_read_more"]),
+    ] {
+        let server = FixedToolbox::catalog([Tool::new(theirs, "", json!({"type": "object"}))]);
+        let mut settings = Settings::default();
+        settings.list_read_more = false;
+        let trim = Trim::new(Arc::new(server), settings, Tokenizer::default());
+        let tools = block_on(trim.list()).unwrap();
+        let names: Vec<_> = tools.iter().map(|tool| &tool.name).collect();
+        assert_eq!(names, listed);
+    }
+}
+
+#[test]
 fn a_result_for_a_program_and_a_file_to_edit_pass_whole() {
     let original = Outcome::success(format!("{:#}", issues(8)));
     let trim = stage("", original.clone());
