@@ -25,6 +25,9 @@ use crate::lock;
 /// The size of a pipe's buffer.
 const CHUNK_BYTES: usize = 64 << 10;
 
+/// A longer line is rare, and gets all the room that it may need at once.
+const PIECE_BYTES: usize = 16 * CHUNK_BYTES;
+
 const LAST_WRITES: Duration = Duration::from_millis(250);
 
 /// How much may wait for a peer that does not read. Past it, a client's next request is left
@@ -105,7 +108,7 @@ async fn read_frame(input: &mut BufReader<impl AsyncRead + Unpin>) -> io::Result
             (outline, line)
         })
         .await;
-        if line.ends_with(b"\n") || read_line(input, 16 * CHUNK_BYTES, &mut line).await? == 0 {
+        if line.ends_with(b"\n") || read_line(input, PIECE_BYTES, &mut line).await? == 0 {
             return Ok(Some(outline.refuse(too_large())));
         }
     }
@@ -117,7 +120,14 @@ async fn read_line(
     line: &mut Vec<u8>,
 ) -> io::Result<usize> {
     line.clear();
-    input.take(most as u64).read_until(b'\n', line).await
+    let mut input = input.take(most as u64);
+    let mut start = (&mut input).take(PIECE_BYTES as u64);
+    if start.read_until(b'\n', line).await? == PIECE_BYTES && !line.ends_with(b"\n") {
+        // Other messages would wait while a growing buffer is copied. Unused pages cost nothing.
+        line.reserve(most - PIECE_BYTES);
+        input.read_until(b'\n', line).await?;
+    }
+    Ok(line.len())
 }
 
 /// Lines leave in the order they were queued, whichever task comes to write them.
