@@ -42,12 +42,19 @@ impl Kind {
         let count = |test: fn(&str) -> bool| lines.iter().filter(|line| test(line)).count();
         // A script that prints `ERROR`, and a setting of `level: ERROR`, are no lines of a log.
         let logged = count(|line| {
-            log::is_typical(line) && !is_script(line) && !is_setting(line) && !is_assignment(line)
+            let is_statement = line.starts_with([' ', '\t']) && line.ends_with(';');
+            log::is_typical(line)
+                && !is_statement
+                && !is_shell(line)
+                && !is_setting(line)
+                && !is_assignment(line)
         });
         let is_yaml =
             count(is_setting) * 10 >= lines.len() * 8 && count(|it| it.starts_with("  ")) > 0;
         let is_config = is_yaml || count(is_assignment) * 10 >= lines.len() * 8;
-        let is_a_script = count(is_script) * 10 >= lines.len() * 3;
+        // A build echoes its commands too, but among lines that say how they went.
+        let is_a_script = count(is_script) * 10 >= lines.len() * 3
+            || logged * 20 < lines.len() && count(is_shell) * 10 >= lines.len() * 4;
         let code = if is_config || is_a_script {
             lines.len()
         } else {
@@ -60,6 +67,7 @@ impl Kind {
                 is_bare(line)
                     && !is_setting(line)
                     && !is_assignment(line)
+                    && !is_command(line)
                     && log::Signals::of(line).failure
             };
             if is_minified(text) || lines.iter().rev().take(3).any(says_failed) {
@@ -91,7 +99,11 @@ fn is_bare(line: &str) -> bool {
 
 /// Whether it could be a program's summary, as in `Plan: 3 to add, 1 to destroy.`
 pub(crate) fn is_summary(line: &str) -> bool {
-    line.len() <= 200 && is_bare(line) && !is_setting(line) && line.split(' ').count() >= 3
+    line.len() <= 200
+        && is_bare(line)
+        && !is_setting(line)
+        && !is_command(line)
+        && line.split(' ').count() >= 3
 }
 
 fn is_diff(lines: &[&str]) -> bool {
@@ -107,7 +119,29 @@ fn is_minified(text: &str) -> bool {
     lengths.filter(|&length| length > 500).sum::<usize>() * 2 > start.len()
 }
 
-/// Whether it is a command of a shell script or a Makefile.
+fn is_shell(line: &str) -> bool {
+    is_command(line) || is_script(line)
+}
+
+/// Whether it runs a common program, as `npm ci` does and `npm warn` does not.
+fn is_command(line: &str) -> bool {
+    const PROGRAMS: &str = "apt apt-get aws bash bundle cargo cat cd chmod chown cmake cp curl \
+        docker dotnet gcloud git go gradle helm kubectl ln make mkdir mv mvn node npm npx pip pnpm \
+        python python3 rm rsync scp sed sh source ssh sudo systemctl tar terraform touch uv wget yarn";
+    const DOCKERFILE: [&str; 4] = ["RUN ", "COPY ", "ENV ", "ARG "];
+    const REPORTS: &str = "ERR! WARN error exited failed http info notice sill silly timing verb \
+        verbose warn warning";
+    let line = line.trim_start();
+    if !line.starts_with(|c: char| c.is_ascii_lowercase()) {
+        return DOCKERFILE.iter().any(|start| line.starts_with(start));
+    }
+    let mut words = line.split(' ');
+    let (program, argument) = (words.next(), words.next());
+    let is_in = |list: &str, word| list.split(' ').any(|known| Some(known) == word);
+    line.starts_with("test -") || is_in(PROGRAMS, program) && !is_in(REPORTS, argument)
+}
+
+/// Whether it has the syntax of a shell script or a Makefile.
 fn is_script(line: &str) -> bool {
     const COMMANDS: [&str; 5] = ["echo ", "printf ", "$(", "if [", "then "];
     const JOINTS: [&str; 5] = ["|| echo ", "&& echo ", "|| exit ", "|| { ", " >&2"];

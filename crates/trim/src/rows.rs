@@ -6,7 +6,7 @@ use crate::document::AS_TEXT;
 use crate::json::{Document, LONGEST_NAME, Member, Node, regroup};
 use crate::marker::counted;
 use crate::records;
-use crate::table::{Tables, text_of_tables};
+use crate::table::{Tables, body, text_of_tables};
 
 /// Rows with more distinct fields than this, or more cells, are no table.
 const MOST_COLUMNS: usize = 1_000;
@@ -20,8 +20,27 @@ pub(crate) struct Rows {
     /// The fields of a nested record have dotted names, as in `author.login`.
     pub(crate) columns: Vec<String>,
     pub(crate) cells: Vec<Vec<Cell>>,
-    /// The pointer to the list, if another beside it could as well have been meant.
-    pub(crate) chosen: Option<String>,
+    /// Lines that tell the model of each choice that was made for it.
+    pub(crate) notes: String,
+}
+
+impl Rows {
+    /// Without the units and the total that a table for people may have, which a query would count.
+    pub(crate) fn only_data(mut self) -> Self {
+        let count = self.cells.len();
+        let data = body(count, |row| {
+            self.cells[row].iter().map(Cell::text).collect()
+        });
+        if data.start > 0 {
+            self.notes += "[rows leaves out the units under the header]\n";
+        }
+        if data.end < count {
+            self.notes += "[rows leaves out the last row, a total]\n";
+        }
+        self.cells.truncate(data.end);
+        self.cells.drain(..data.start);
+        self
+    }
 }
 
 #[derive(Debug, Clone, PartialEq)]
@@ -36,6 +55,15 @@ pub(crate) enum Cell {
 }
 
 impl Cell {
+    pub(crate) fn text(&self) -> &str {
+        match self {
+            Self::Null => "",
+            Self::Bool(true) => "true",
+            Self::Bool(false) => "false",
+            Self::Number(text) | Self::Text(text) => text,
+        }
+    }
+
     fn of(node: &Node<'_>) -> Self {
         match node {
             Node::Literal(word) if word == "null" => Self::Null,
@@ -112,7 +140,13 @@ pub(crate) fn rows(text: &str, pointer: &str) -> Result<Rows, String> {
             (list.items().first()).is_some_and(|item| !item.members().is_empty())
         };
         let lists = parent.map_or(0, |it| it.members().iter().filter(has_records).count());
-        builder.rows.chosen = (lists > 1 && !to_list.is_empty()).then_some(whole);
+        if lists > 1 && !to_list.is_empty() {
+            builder.rows.notes = format!("[rows is {whole}; give a pointer for another list]\n");
+        }
+        // Rows that are lists may be those of a spreadsheet.
+        if items.iter().all(|item| matches!(item, Node::List(..))) {
+            return Ok(builder.finish().only_data());
+        }
     } else if is_map || !pointer.is_empty() && !node.members().is_empty() {
         for (key, value) in node.members() {
             builder.add_row([("key", &Node::Text(key.clone())), ("", value)])?;
@@ -136,7 +170,7 @@ fn of_table(tables: &Tables<'_>, pointer: &str) -> Result<Rows, String> {
     let mut names = distinct(names.iter().map(|name| &**name));
     for cells in rows {
         // A ragged row keeps its extra cells.
-        names.extend((names.len()..cells.len()).map(|at| format!("c{}", at + 1)));
+        names.extend((names.len()..cells.len()).map(unnamed));
         let node = |cell: std::borrow::Cow<'_, str>| {
             if cell.is_empty() {
                 Node::Literal("null".into())
@@ -147,7 +181,36 @@ fn of_table(tables: &Tables<'_>, pointer: &str) -> Result<Rows, String> {
         let cells: Vec<_> = cells.into_iter().map(node).collect();
         builder.add_row(names.iter().map(String::as_str).zip(&cells))?;
     }
-    Ok(builder.finish())
+    Ok(builder.finish().only_data())
+}
+
+/// Which of a sheet's rows names its columns. Only titles and blank rows may stand above it.
+fn header_of_sheet(rows: &[Node<'_>]) -> Option<usize> {
+    const TITLES: usize = 4;
+    let is_filled = |cell: &&Node<'_>| !Cell::of(cell).text().is_empty();
+    let is_wide = |row: &Node<'_>| row.items().iter().filter(is_filled).count() > 1;
+    let at = rows.iter().take(TITLES + 1).position(is_wide).unwrap_or(0);
+    let (header, below) = (rows.get(at)?.items(), &rows[at + 1..]);
+    let is_number = |cell: &Node<'_>| Cell::of(cell).text().parse::<f64>().is_ok();
+    header
+        .iter()
+        .all(|cell| cell.text().is_some() && !is_number(cell))
+        .then_some(())?;
+    // A row of units may come before the first numbers.
+    let heads_numbers = below.iter().take(2).flat_map(Node::items).any(is_number);
+    // Above words, a header is known by a column that has few values, and never its own name.
+    let column = |at: usize| below.iter().filter_map(move |row| row.items().get(at));
+    let is_unlike =
+        || (header.iter().enumerate()).all(|(at, name)| column(at).all(|it| it != name));
+    let repeats = |at| (1..=below.len() / 10).contains(&column(at).collect::<HashSet<_>>().len());
+    let heads_words =
+        || header.len() <= MOST_COLUMNS && is_unlike() && (0..header.len()).any(repeats);
+    (!header.is_empty() && (heads_numbers || heads_words())).then_some(at)
+}
+
+/// The name of a column that has none.
+pub(crate) fn unnamed(at: usize) -> String {
+    format!("c{}", at + 1)
 }
 
 /// The names, with `c3` in place of a third one that is empty or was taken.
@@ -157,7 +220,7 @@ fn distinct<'a>(names: impl Iterator<Item = &'a str>) -> Vec<String> {
         if seen.insert(name) {
             name.to_owned()
         } else {
-            format!("c{}", at + 1)
+            unnamed(at)
         }
     };
     names.enumerate().map(name).collect()
@@ -188,14 +251,10 @@ impl Builder {
         let mut names = siblings
             .filter_map(|(_, list): &Member<'_>| names_in(list))
             .find(|names| !names.is_empty() && names.len() == first.len());
-        // A sheet has its names in its first row, above at least one column of numbers.
-        let is_number = |cell: &Node<'_>| matches!(cell, Node::Literal(text) | Node::Text(text) if text.parse::<f64>().is_ok());
-        if let (None, [header, second, ..]) = (&names, items)
-            && !first.iter().any(is_number)
-            && second.items().iter().any(is_number)
-            && let Some(own) = names_in(header).filter(|own| !own.is_empty())
+        if names.is_none()
+            && let Some(at) = header_of_sheet(items)
         {
-            (names, items) = (Some(own), &items[1..]);
+            (names, items) = (names_in(&items[at]), &items[at + 1..]);
         }
         let mut names = distinct(names.into_iter().flatten());
         for item in items {
@@ -203,7 +262,11 @@ impl Builder {
                 self.add_row([("", item)])?;
                 continue;
             };
-            names.extend((names.len()..cells.len()).map(|at| format!("c{}", at + 1)));
+            // An empty list is a blank row of the sheet.
+            if cells.is_empty() && !names.is_empty() {
+                continue;
+            }
+            names.extend((names.len()..cells.len()).map(unnamed));
             self.add_row(names.iter().map(String::as_str).zip(cells))?;
         }
         Ok(())

@@ -1,4 +1,4 @@
-//! A table that is sent as one object for each cell, or one list for each column, put into rows.
+//! A table that is sent as one object for each cell, or column by column, put into rows.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -15,7 +15,7 @@ const SHORTEST_COLUMN: usize = 48;
 pub(crate) fn regroup(document: &mut Document<'_>) {
     fn visit(node: &mut Node<'_>, form: &mut Form) {
         match node {
-            Node::Record(members, _) => match side_by_side(members) {
+            Node::Record(members, _) => match side_by_side(members).or_else(|| by_index(members)) {
                 Some(rows) => (*node, *form) = (rows, Form::Rearranged),
                 None => members.iter_mut().for_each(|(_, it)| visit(it, form)),
             },
@@ -47,6 +47,33 @@ fn side_by_side<'a>(columns: &[Member<'a>]) -> Option<Node<'a>> {
     let marker = format!("[{} lists, put side by side]", columns.len());
     Some(Node::List(
         (0..length).map(row).collect(),
+        Notes::of_rearranged(marker),
+    ))
+}
+
+/// The same for columns that are records with the same keys, as a data frame is saved.
+fn by_index<'a>(columns: &[Member<'a>]) -> Option<Node<'a>> {
+    let index = columns.get(1)?.1.members();
+    let is_numbered = index.iter().all(|(key, _)| key.parse::<i64>().is_ok());
+    // Otherwise the outer keys are more likely those of the rows.
+    let is_long = is_numbered && index.len() >= FEWEST_CELLS
+        || index.len() >= SHORTEST_COLUMN.max(columns.len());
+    let is_column = |(_, column): &Member<'_>| {
+        matches!(column, Node::Record(cells, _)
+            if cells.iter().map(|it| &it.0).eq(index.iter().map(|it| &it.0))
+                && !cells.iter().any(|it| it.1.is_container()))
+    };
+    (is_long && columns.iter().all(is_column)).then_some(())?;
+    let mut names = ["key", "index"].into_iter();
+    let name = names.find(|name| columns.iter().all(|(key, _)| key != name))?;
+    let row = |(at, (own, _)): (usize, &Member<'a>)| {
+        let cell = |(key, column): &Member<'a>| (key.clone(), column.members()[at].1.clone());
+        let own = (name.into(), Node::untyped(own.clone()));
+        Node::record([own].into_iter().chain(columns.iter().map(cell)).collect())
+    };
+    let marker = format!("[{} objects, put side by side]", columns.len());
+    Some(Node::List(
+        index.iter().enumerate().map(row).collect(),
         Notes::of_rearranged(marker),
     ))
 }

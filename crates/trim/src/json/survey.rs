@@ -1,6 +1,6 @@
 //! The fields of a list's rows: what each is worth, and in which order they go.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use super::columns::LONGEST_NAME;
 use super::cut::Cut;
@@ -24,6 +24,10 @@ const TITLE_TOKENS: usize = 20;
 /// A row of at most this many columns has none to spare.
 const NARROW: usize = 3;
 
+/// A list is one of tags if on average it has at most this many items, with names of this many tokens.
+const FEW_TAGS: usize = 3;
+const TAG_TOKENS: usize = 8;
+
 struct Field<'a> {
     /// The dotted path from the row.
     name: String,
@@ -46,8 +50,12 @@ struct Field<'a> {
 }
 
 impl Field<'_> {
+    fn cells(&self) -> usize {
+        self.votes.iter().sum()
+    }
+
     fn is_short(&self) -> bool {
-        self.tokens <= TITLE_TOKENS * self.votes.iter().sum::<usize>()
+        self.tokens <= TITLE_TOKENS * self.cells()
     }
 
     fn worth(&self) -> Worth {
@@ -179,10 +187,20 @@ impl<'a> Survey<'a> {
             return;
         }
         let mut queue = Vec::new();
+        let tags: HashSet<_> = self
+            .fields
+            .iter()
+            .filter_map(|it| self.tags_named_by(it))
+            .collect();
         for (at, field) in self.fields.iter().enumerate() {
+            // A row's tags stay by their names, as one thing that it refers to does.
+            if let Some(list) = field.parent.filter(|list| tags.contains(list)) {
+                queue.extend((field.key != "name").then_some((self.fields[list].tokens, at)));
+                continue;
+            }
             let stays = match field.depth {
                 0 if field.key == "id" => !has_number,
-                0 => is_essential(&field.key),
+                0 => is_essential(&field.key) || tags.contains(&at),
                 1 => is_handle(&field.key) || matches!(&*field.key, "name" | "severity"),
                 _ => false,
             };
@@ -201,6 +219,17 @@ impl<'a> Survey<'a> {
         for (rank, (_, at)) in (1..).zip(queue) {
             self.fields[at].rank = rank;
         }
+    }
+
+    /// The place of the row's list whose items have this field, if they are few and it is their
+    /// short name.
+    fn tags_named_by(&self, field: &Field<'_>) -> Option<usize> {
+        let at = field
+            .parent
+            .filter(|_| field.depth == 1 && field.key == "name")?;
+        let list = &self.fields[at];
+        let are_few = field.cells() <= FEW_TAGS * list.cells();
+        (list.is_column && are_few && field.tokens <= TAG_TOKENS * field.cells()).then_some(at)
     }
 
     /// Whether a field stays after this cut. No long body stays at the cost of a row.

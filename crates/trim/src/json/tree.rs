@@ -200,6 +200,10 @@ impl<'a> Node<'a> {
             Self::List(cells, _) => (1..)
                 .zip(cells)
                 .for_each(|(at, cell)| cell.each_scalar(at, visit)),
+            // Some databases wrap the list of each row's cells in a record.
+            Self::Record(members, _) if matches!(members[..], [(_, Self::List(..))]) => {
+                members[0].1.each_cell(visit);
+            }
             other => other.each_scalar(0, visit),
         }
     }

@@ -131,9 +131,7 @@ impl Reader<'_> {
         if for_program {
             return Ok(list(selected.len()));
         }
-        let note = (rows.chosen.as_ref()).map_or(String::new(), |list| {
-            format!("[rows is {list}; give a pointer for another list]\n")
-        });
+        let note = &rows.notes;
         if selected.is_empty() {
             return Ok(format!(
                 "{note}None of the {} matches.",

@@ -62,9 +62,11 @@ fn anchor(sample: &str) -> Option<(usize, &str)> {
         ["info", "warn", "warning", "error", "debug", "note"].contains(&&*key.to_lowercase())
     };
     anchors.find(|&(_, key)| {
-        let mut again = sample
-            .match_indices(key)
-            .filter(|(at, _)| sample[at + key.len()..].starts_with([':', '*', '：']));
+        let mut again = sample.match_indices(key).filter(|(at, _)| {
+            sample[at + key.len()..]
+                .trim_start_matches(' ')
+                .starts_with([':', '*', '：'])
+        });
         !is_level(key) && again.nth(FEWEST - 1).is_some()
     })
 }

@@ -1,5 +1,6 @@
 //! Records in plain text, which are turned into the same tree as JSON and then cut like it.
 
+pub(crate) mod expanded;
 mod fields;
 mod yaml;
 
@@ -15,9 +16,13 @@ const RISK: f64 = 0.1;
 /// YAML may be a file to edit, which has to be quoted exactly, so it is whole up to this size.
 const YAML_TOKENS: usize = 4_000;
 
-/// The records of a YAML list, or of a text made of `Key: value` lines.
+/// The records of a YAML list, or of a text that has a line for each field.
 pub(crate) fn read(text: &str) -> Option<Document<'_>> {
-    yaml::read(text).or_else(|| fields::read(text))
+    yaml::read(text).or_else(|| by_line(text))
+}
+
+fn by_line(text: &str) -> Option<Document<'_>> {
+    expanded::read(text).or_else(|| fields::read(text))
 }
 
 /// Returns `None` if `text` is not made of records, or if even the harshest cut is over the limit.
@@ -26,7 +31,7 @@ pub(crate) fn shorten(text: &str, job: &Job<'_>) -> Option<Shortened> {
     let document = match yaml::read(text) {
         Some(_) if job.budget(YAML_TOKENS).holds(text) => return Some(Shortened::Whole),
         Some(document) => document,
-        None => fields::read(text)?,
+        None => by_line(text)?,
     };
     Some(job.or_whole(text, json::shorten(document, text, job)?, RISK))
 }

@@ -9,6 +9,7 @@ mod lines;
 mod node;
 mod parse;
 mod rank;
+mod rare;
 #[cfg(feature = "sql")]
 mod table;
 mod tidy;

@@ -4,10 +4,11 @@ use std::collections::{HashMap, HashSet};
 
 use super::lines::Line;
 use super::node::{Node, TEXT};
+use super::rare::{unusual, unusual_cards};
 use crate::focus::Focus;
 
 /// So many lines of one role under one parent are a long list or table.
-const LONG_LIST: usize = 12;
+pub(super) const LONG_LIST: usize = 12;
 /// A long list is known by this many of its first lines, and by its last.
 const LIST_START: usize = 5;
 /// The lines that are shown of one menu, and of the options of one field.
@@ -74,7 +75,12 @@ pub(super) fn ranks(lines: &[Line<'_>], focus: &Focus) -> Vec<Rank> {
             *rank = Rank::Folded;
         }
     }
-    for at in end_of_content(lines) {
+    let mut ends: Vec<_> = end_of_content(lines, lines.len()).collect();
+    // A long table may also end where a form begins.
+    for form in (0..lines.len()).filter(|&at| ranks[at] == Rank::Form && !lines[at].in_menu) {
+        ends.extend(end_of_content(lines, form).filter(|&at| ranks[at] == Rank::Bulk));
+    }
+    for at in ends.into_iter().chain(unusual_cards(lines)) {
         ranks[at] = Rank::Telling.min(ranks[at]);
     }
     telling.extend(mentioned(lines, focus));
@@ -102,14 +108,14 @@ pub(super) fn ranks(lines: &[Line<'_>], focus: &Focus) -> Vec<Rank> {
     ranks
 }
 
-/// The last lines before the footer, where a page gives its total and the link to the next one.
-fn end_of_content(lines: &[Line<'_>]) -> impl Iterator<Item = usize> {
+/// The last lines of content before `end`, where a page gives its total and the link to the next.
+fn end_of_content(lines: &[Line<'_>], end: usize) -> impl Iterator<Item = usize> {
     let is_content = |&at: &usize| {
         let mut outward = std::iter::successors(Some(at), |&at| lines[at].parent);
         !lines[at].nodes.is_empty()
             && (!lines[at].in_menu || outward.any(|at| lines[at].role() == "main"))
     };
-    let last = (0..lines.len()).rev().filter(is_content);
+    let last = (0..end).rev().filter(is_content);
     // A button ends a form or a card, whose last lines would be taken for another card's.
     last.take(CONTENT_END.0)
         .take_while(|&at| lines[at].nodes.iter().all(|node| node.role != "button"))
@@ -227,32 +233,4 @@ fn rank_list(list: &[usize], lines: &[Line<'_>], ranks: &mut [Rank]) {
             Rank::Bulk
         };
     }
-}
-
-/// The lines at `list` with a rare value in a column that has few, such as the one failed order.
-fn unusual(list: &[usize], lines: &[Line<'_>]) -> Vec<usize> {
-    let mut columns: HashMap<_, HashMap<_, Vec<usize>>> = HashMap::new();
-    for &at in list {
-        let nodes = &lines[at].nodes;
-        for (column, node) in nodes.iter().enumerate() {
-            let values = columns.entry((nodes.len(), column)).or_default();
-            values
-                .entry((&node.name, &node.attributes))
-                .or_default()
-                .push(at);
-        }
-    }
-    let mut rare = Vec::new();
-    for values in columns.values() {
-        let rows: usize = values.values().map(Vec::len).sum();
-        if values.len() <= (rows / 5).min(LONG_LIST) {
-            rare.extend(
-                values
-                    .values()
-                    .filter(|found| found.len() <= rows.div_ceil(50))
-                    .flatten(),
-            );
-        }
-    }
-    rare
 }

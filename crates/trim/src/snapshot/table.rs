@@ -3,7 +3,7 @@
 use super::node::Node;
 use super::parse::Snapshot;
 use super::tidy::tidy;
-use crate::rows::{Cell, Rows};
+use crate::rows::{Cell, Rows, unnamed};
 
 /// Returns `None` if `text` is not a snapshot, or if its tree has no rows.
 pub(crate) fn table(text: &str) -> Option<Rows> {
@@ -28,7 +28,7 @@ pub(crate) fn table(text: &str) -> Option<Rows> {
     let name = |at: usize| {
         let name = header.and_then(|row| row.children.get(at)).map(text_of);
         name.filter(|name| !name.is_empty())
-            .unwrap_or_else(|| format!("c{}", at + 1))
+            .unwrap_or_else(|| unnamed(at))
     };
     let cell = |node: Option<&Node<'_>>| match node.map(text_of) {
         // A text such as 007 is a code, and is not valid JSON.
@@ -37,13 +37,14 @@ pub(crate) fn table(text: &str) -> Option<Rows> {
         _ => Cell::Null,
     };
     let body = largest.iter().filter(|row| !is_header(row));
-    Some(Rows {
+    let rows = Rows {
         columns: (0..width).map(name).collect(),
         cells: body
             .map(|row| (0..width).map(|at| cell(row.children.get(at))).collect())
             .collect(),
-        chosen: None,
-    })
+        notes: String::new(),
+    };
+    Some(rows.only_data())
 }
 
 fn text_of(node: &Node<'_>) -> String {

@@ -3,12 +3,16 @@
 //! A narrow table keeps its header and whole rows, with the unusual ones among them. A wide one
 //! is turned into records, so that it can lose columns before it loses rows.
 
+mod body;
 mod layout;
 mod read;
 
 use std::borrow::Cow;
 use std::collections::{BTreeSet, HashSet};
 
+pub(crate) use body::body;
+#[cfg(feature = "sql")]
+pub(crate) use body::decimal;
 pub(crate) use read::Tables;
 use read::{Role, Section};
 
@@ -77,14 +81,16 @@ impl<'a> Tables<'a> {
         self.sections.len()
     }
 
-    /// The names of one table's columns, and the cells of each of its rows.
+    /// The names of one table's columns, and the cells of each row, units and total included.
     pub(crate) fn cells(
         &self,
         table: usize,
     ) -> Option<(&[Cell<'a>], impl Iterator<Item = Vec<Cell<'a>>>)> {
         let section = self.sections.get(table)?;
-        let cells = |&row: &usize| section.layout.cells(self.records[row].text);
-        Some((&section.names, section.rows.iter().map(cells)))
+        let mut rows = [&section.rows[..], &section.apart].concat();
+        rows.sort_unstable();
+        let cells = |row: usize| section.layout.cells(self.records[row].text);
+        Some((&section.names, rows.into_iter().map(cells)))
     }
 
     /// A lone table as records, unless it has notes or ragged rows, which records cannot show.
@@ -92,8 +98,8 @@ impl<'a> Tables<'a> {
         let [section] = &self.sections[..] else {
             return None;
         };
-        let (names, rows) = self.cells(0)?;
-        let inside = section.header + 1..*section.rows.last()? + 1;
+        let names = &section.names;
+        let inside = *section.rows.first()?..*section.rows.last()? + 1;
         let has_notes = self.records[inside.clone()]
             .iter()
             .any(|it| it.role == Role::Other);
@@ -111,14 +117,28 @@ impl<'a> Tables<'a> {
                     .collect(),
             ))
         };
-        let rows = rows.map(record).collect::<Option<_>>()?;
+        let cells = |&row: &usize| section.layout.cells(self.records[row].text);
+        let rows = section
+            .rows
+            .iter()
+            .map(cells)
+            .map(record)
+            .collect::<Option<_>>()?;
         let words = |records: &[read::Record<'_>]| {
             let words = records.iter().filter(|it| it.role == Role::Other);
             words.map(|it| format!("{}\n", it.text)).collect::<String>()
         };
+        // Units and totals stay as they were written, so they need the header as it was too.
+        let under_header = words(&self.records[section.header + 1..inside.start]);
+        let is_plain = section.apart.is_empty() && under_header.is_empty();
+        let before = if is_plain {
+            section.header
+        } else {
+            inside.start
+        };
         let numbered = section.rows.iter().filter(|_| !self.is_one_line);
         Some(Document::of_rows(
-            words(&self.records[..section.header]).into(),
+            words(&self.records[..before]).into(),
             rows,
             numbered.map(|&row| self.records[row].first_line).collect(),
             words(&self.records[inside.end..])

@@ -2,7 +2,9 @@
 
 use std::borrow::Cow;
 
+use super::body::body;
 use super::layout::{Layout, is_rule};
+use crate::records;
 
 /// The most lines of other text before the first table, and in all.
 const MOST_BEFORE: usize = 24;
@@ -36,6 +38,8 @@ pub(super) struct Section<'a> {
     /// The places of its header and of its rows among the records.
     pub(super) header: usize,
     pub(super) rows: Vec<usize>,
+    /// The same for its units and its total.
+    pub(super) apart: Vec<usize>,
 }
 
 /// A text that is mostly one table or several.
@@ -85,6 +89,8 @@ impl<'a> Cursor<'a> {
 
 impl<'a> Tables<'a> {
     pub(crate) fn read(text: &'a str) -> Option<Self> {
+        // The fields of such records would pass for the rows of a table with two columns.
+        records::expanded::read(text).is_none().then_some(())?;
         let is_one_line = !text.trim_end().contains('\n') && text.contains('\r');
         let mut cursor = Cursor {
             rest: text.trim_start_matches('\u{feff}'),
@@ -105,16 +111,11 @@ impl<'a> Tables<'a> {
                 continue;
             }
             around += 1;
-            (around
-                <= if tables.sections.is_empty() {
-                    MOST_BEFORE
-                } else {
-                    MOST_AROUND
-                })
-            .then_some(())?;
-            tables
-                .records
-                .extend(cursor.next(&Layout::Aligned(Vec::new())));
+            let line = cursor.next(&Layout::Aligned(Vec::new()))?;
+            if around > MOST_AROUND || around > MOST_BEFORE && tables.sections.is_empty() {
+                return None;
+            }
+            tables.records.push(line);
         }
         let bytes = |role| {
             let records = tables.records.iter().filter(|it| it.role == role);
@@ -183,12 +184,26 @@ impl<'a> Tables<'a> {
             *cursor = ahead;
         }
         (ragged <= 1 + rows.len() / 10).then_some(())?;
+        // A line above the header's rule, such as one of types, is a part of the header.
+        if let [first, second, third, ..] = rows[..]
+            && first == header_at + 1
+            && is_rule(self.records[first + 1].text)
+            && third == second + 1
+        {
+            self.records[rows.remove(0)].role = Role::Other;
+        }
+        let data = body(rows.len(), |row| layout.cells(self.records[rows[row]].text));
+        let apart: Vec<_> = [&rows[..data.start], &rows[data.end..]].concat();
+        for &at in &apart {
+            self.records[at].role = Role::Other;
+        }
         if !rows.is_empty() {
             self.sections.push(Section {
                 layout,
                 names,
                 header: header_at,
-                rows,
+                rows: rows[data].to_vec(),
+                apart,
             });
         }
         Some(())

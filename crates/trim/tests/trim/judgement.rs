@@ -258,3 +258,17 @@ fn a_long_key_above_many_columns_is_not_repeated() {
     assert!(trim::lossless(&text, Tokenizer::default()).len() <= text.len());
     within(&text, 1_000);
 }
+
+#[test]
+fn the_tags_of_a_row_stay_by_their_names() {
+    let row = |n: usize| {
+        let tag = ["leak", "rigging", "paint"][n % 3];
+        let about = format!("Anything that has to do with the {tag} of a boat in the yard");
+        json!({"number": n, "title": format!("Look at boat {n}"), "berth": n * 7, "visits": n % 9,
+            "marks": [{"id": 90_210 + n, "name": tag, "colour": "f29513", "about": about}]})
+    };
+    let rows: Value = (1..=30).map(row).collect();
+    let shown = crate::within(&rows.to_string(), 600);
+    assert_eq!(shown.matches("rigging").count(), 10, "{shown}");
+    crate::assert_shows(&shown, &["[30 rows", "marks.about"]);
+}

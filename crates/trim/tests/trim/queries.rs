@@ -216,3 +216,70 @@ fn formatted_amounts_are_not_added_up_wrongly() {
     let sql = "SELECT sum(replace(replace(fee, '$', ''), ',', '')) AS n FROM rows";
     assert_eq!(select(fees(), sql).text(), r#"[{"n":1205}]"#);
 }
+
+#[test]
+fn no_arithmetic_misreads_an_amount() {
+    let fees = || Value::from(r#"[{"fee":"$5","n":2},{"fee":"$1,200","n":3}]"#);
+    for wrong in [
+        "sum(fee*n)",
+        "n * r.fee",
+        "avg(coalesce(\"fee\", 0))",
+        "sum(CASE WHEN n > 1 THEN fee END)",
+        "max(fee) / 2",
+        "CAST(fee AS REAL)",
+        "sum(n * replace(fee, '$', ''))",
+    ] {
+        let reply = select(fees(), &format!("SELECT {wrong} FROM rows r"));
+        assert_shows(&reply.text(), &["would misread"]);
+    }
+    for (right, value) in [
+        ("sum(n * replace(replace(fee, '$', ''), ',', ''))", 3610),
+        ("sum(CASE WHEN fee = '$5' THEN n END)", 2),
+        ("sum(length(fee)) + count(fee)", 10),
+    ] {
+        let reply = select(fees(), &format!("SELECT {right} AS x FROM rows"));
+        assert_eq!(reply.text(), format!(r#"[{{"x":{value}}}]"#));
+    }
+}
+
+#[test]
+fn a_query_leaves_out_the_total_of_a_sheet_and_says_so() {
+    let rows = (1..=900).map(|n| json!([format!("b{n}"), n]));
+    let sheet = [json!(["boat", "fee"])]
+        .into_iter()
+        .chain(rows)
+        .chain([json!(["All", 405_450])]);
+    let sheet = json!({"values": sheet.collect::<Value>()}).to_string();
+    let trim = stage("max_tokens = 300", Outcome::success(sheet));
+    let reply = read_more(
+        &trim,
+        &get(&trim),
+        json!({"sql": "SELECT sum(fee) s FROM rows"}),
+    );
+    assert_eq!(
+        reply.text(),
+        "[rows leaves out the last row, a total]\n[{s=405450}]"
+    );
+}
+
+#[test]
+fn a_sheet_has_its_header_under_a_title_above_units_or_above_words() {
+    let sheet = |top: Value, fee: fn(usize) -> Value| {
+        let mut rows = top.as_array().unwrap().clone();
+        rows.extend((0..40).map(|n| json!([format!("b{n}"), fee(n)])));
+        Value::from(json!({"values": rows}).to_string())
+    };
+    for text in [
+        sheet(json!([["Fees"], [], ["boat", "fee"], []]), |n| n.into()),
+        sheet(json!([["boat", "fee"], [null, "EUR"]]), |n| n.into()),
+        sheet(json!([["boat", "fee"]]), |n| ["paid", "due"][n % 2].into()),
+    ] {
+        let reply = select(text, "SELECT count(*) n, min(boat) b FROM rows");
+        assert_eq!(reply.text(), r#"[{"n":40,"b":"b0"}]"#);
+    }
+    let headless = sheet(json!([["a", "due"]]), |n| ["paid", "due"][n % 2].into());
+    assert_eq!(
+        select(headless, "SELECT count(*) n FROM rows").text(),
+        r#"[{"n":41}]"#
+    );
+}

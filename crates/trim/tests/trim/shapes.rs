@@ -21,6 +21,11 @@ pub(crate) fn tables() -> Vec<String> {
     );
     let csv = rows(&|n, state| format!("{n},boat-{n},{state}"));
     let psql = rows(&|n, state| format!(" {n:>3} | boat-{n:<3} | {state}"));
+    let by_index = |cell: &dyn Fn(usize) -> String| {
+        (1..=300)
+            .map(|n| (format!("{}", 1000 + n), cell(n)))
+            .collect::<Value>()
+    };
     vec![
         format!("id,boat,state\n{csv}"),
         format!("<h2>Boats</h2>\n<table>\n<tr><th></th><th>boat</th><th>state</th><th>note</th></tr>\n{}</table>", rows(&|n, state| format!("<tr><th>{n}</th><td>boat-{n}</td><td>{state}</td><td></td></tr>"))),
@@ -45,6 +50,13 @@ pub(crate) fn tables() -> Vec<String> {
         rows(&|n, state| format!("\nboat-{n}:\nState: {state}\nFee: {n}\n\n---")),
         format!("[{}]", rows(&|n, state| format!("{{'boat': 'boat-{n}', 'state': '{state}', 'tag': b'\\'{n}', 'rig': <Rig.SLOOP: 1>, 'fees': {{7: {n}}}}},")).trim_end().trim_end_matches(',')),
         json!({"boat": (1..=300).map(|n| format!("boat-{n}")).collect::<Value>(), "state": (1..=300).map(state).collect::<Value>()}).to_string(),
+        rows(&|n, state| format!("-[ RECORD {n} ]---\nboat  | boat-{n}\nstate | {state}\nnote  | one+\n      | two")),
+        rows(&|n, state| format!("─[ RECORD {n} ]─┬──\nboat │ boat-{n}\nstate │ {state}\n{}", numbered(12, |k| format!("k{k} │ 1")).trim_end())),
+        json!({"boat": by_index(&|n| format!("boat-{n}")), "state": by_index(&|n| state(n).into())}).to_string(),
+        rows(&|n, state| format!("Boat    : boat-{n}\nState   : {state}\nMooring : {n}\n")),
+        format!("{border}\n{header}\n| int | text     | text      |\n{border}\n{}{border}\n", barred("|")),
+        format!("id,boat,state\n{csv}Total,,\n"),
+        format!("boat,fee,length,state\n,EUR,m,\n{}Summe,45150,,\n", rows(&|n, state| format!("boat-{n},{n},9,{state}"))),
         json!({"columns": ["id", "boat", "state"], "rows": (1..=300).map(|n| json!([n, format!("boat-{n}"), state(n)])).collect::<Value>()}).to_string(),
     ]
 }
@@ -294,4 +306,34 @@ fn a_comment_keeps_its_text_beside_other_prose() {
     let comments: Value = (1..=20).map(comment).collect();
     let shown = by_default(&comments.to_string());
     assert_shows(&shown, &["Rename gate 1.", "Rename gate 20."]);
+}
+
+#[test]
+fn units_and_a_total_stay_but_are_not_counted() {
+    for more in ["", ",a,b,c,d,e,f"] {
+        let rows = numbered(900, |n| format!("{},{n},2{more}", name(n)));
+        let gaps = ",".repeat(more.len() / 2);
+        let text = format!(
+            "boat,fee,length{}\n,EUR,m{gaps}\n{rows}Summe,405450,1800{gaps}\n",
+            more.to_uppercase()
+        );
+        assert_shows(
+            &within(&text, 400),
+            &["boat,fee,length", ",EUR,m", "Summe,405450", "of 900 "],
+        );
+    }
+}
+
+#[test]
+fn a_row_that_only_looks_like_units_or_a_total_is_counted() {
+    let rows = numbered(900, |n| format!("{},{n},2", name(n)));
+    let text = format!("firm,staff,sites\nNewco,n/a,n/a\n{rows}Total,7000,3\n");
+    assert_shows(&within(&text, 400), &["of 902 rows"]);
+}
+
+#[test]
+fn cells_that_are_wrapped_in_a_record_are_compared_by_column() {
+    let row = |n| json!({"f": [{"v": format!("boat-{n}")}, {"v": state(n)}]});
+    let text = json!({"rows": (1..=300).map(row).collect::<Value>()}).to_string();
+    assert_shows(&within(&text, 400), &["boat-211", "overdrawn"]);
 }

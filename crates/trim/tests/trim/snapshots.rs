@@ -4,9 +4,9 @@ use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 use serde_json::json;
 use tool_model::{FixedToolbox, Outcome, Tokenizer, Tool};
-use trim::{Settings, Trim, trim_text};
+use trim::{Settings, Trim};
 
-use crate::{assert_shows, get, numbered, read_more, stage, suggested, tokens, within};
+use crate::{assert_shows, by_default, get, numbered, read_more, stage, suggested, tokens, within};
 
 /// A menu, a table of orders and a form, as Playwright gives them.
 fn playwright(links: usize, orders: usize) -> String {
@@ -74,12 +74,6 @@ fn devtools(issues: usize, first_uid: usize) -> String {
     uid=2_2 \"Not saved\"
 ## Console messages
 1 error"
-}
-
-fn by_default(text: &str) -> String {
-    trim_text(text, None, Tokenizer::default())
-        .unwrap()
-        .into_owned()
 }
 
 #[test]
@@ -257,4 +251,35 @@ fn a_long_page_of_cards_keeps_names_with_their_buttons_and_its_last_link() {
         assert!(count("\"Buy\"") <= count(about) + 2, "{shown}");
         assert!(count("- generic") <= count("Fender") + 1, "{shown}");
     }
+}
+
+/// A page as Chrome DevTools gives it, with these elements side by side.
+fn flat_page(elements: &str) -> String {
+    let lines = (1..).zip(elements.lines());
+    let lines = lines.map(|(n, element)| format!("  uid=1_{n} {element}\n"));
+    format!(
+        "uid=1_0 RootWebArea \"Yard\"\n{}",
+        lines.collect::<String>()
+    )
+}
+
+#[test]
+fn a_total_between_a_long_table_and_a_form_stays() {
+    let rows = numbered(300, |n| {
+        format!("StaticText \"B-{n}\"\nStaticText \"{n} m\"\nbutton \"Edit\"")
+    });
+    let form = "textbox \"Code\"\nStaticText \"Six letters\"\nbutton \"Apply\"";
+    let page = flat_page(&format!("{rows}StaticText \"300 of 4,211\"\n{form}"));
+    assert_shows(&within(&page, 600), &["300 of 4,211", "Apply"]);
+}
+
+#[test]
+fn the_one_card_that_differs_stays_with_its_title() {
+    let cards = numbered(200, |n| {
+        let stock = if n == 140 { "Sold out" } else { "In stock" };
+        format!("heading \"Rope {n}\" level=\"3\"
+StaticText \"A rope of {n} metres, laid from three strands, that will hold any boat in the yard to its berth\"
+StaticText \"{stock}\"\nbutton \"Buy\"")
+    });
+    assert_shows(&within(&flat_page(&cards), 800), &["Rope 140", "Sold out"]);
 }

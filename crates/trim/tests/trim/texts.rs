@@ -112,13 +112,18 @@ fn code_diffs_scripts_and_settings_are_never_thinned() {
     let yaml = numbered(90, |n| {
         format!("logger{n}:\n  level: ERROR\n  file: part{n}.log")
     });
-    for text in [&rust, &python, &diff, &makefile, &script, &yaml] {
+    let commands = numbered(150, |n| {
+        format!(
+            "npm run part{n}\nmake -C part{n} install\n./check {n}\ntest -f part{n} || die \"ERROR in {n}\""
+        )
+    });
+    for text in [&rust, &python, &diff, &makefile, &script, &yaml, &commands] {
         let shown = within(text, 300);
         let (page, marker) = shown.rsplit_once('\n').unwrap();
         assert!(text.starts_with(page) && page.ends_with('\n'), "{shown}");
         assert!(marker.starts_with(&format!("[lines {}-", page.lines().count() + 1)));
     }
-    for source in [rust, python, diff, makefile, script, yaml] {
+    for source in [rust, python, diff, makefile, script, yaml, commands] {
         assert_eq!(by_default(&source), source);
     }
 }
@@ -191,4 +196,24 @@ fn the_one_line_that_differs_stays() {
 fn a_budget_with_no_room_for_a_marker_is_refused() {
     assert!(trim::trim_text(&routine(100), Some(5), Tokenizer::default()).is_err());
     assert!(toml::from_str::<trim::Settings>("max_tokens = 99").is_err());
+}
+
+#[test]
+fn a_build_that_echoes_its_commands_is_still_a_log() {
+    let log = numbered(600, |n| match n {
+        200 => "npm error the registry refused the token".into(),
+        _ => format!("make -C part{n} install\nmake[1]: Leaving directory 'part{n}'"),
+    });
+    assert_shows(&by_default(&log), &["refused the token", "[Log shortened"]);
+}
+
+#[test]
+fn a_dockerfile_and_a_procedure_that_warns_are_no_logs() {
+    let image = numbered(150, |n| format!("RUN make part{n}\nCOPY part{n} /opt"));
+    let procedure = numbered(150, |n| {
+        format!("IF n < {n} THEN\n  RAISE WARNING 'low';\nEND IF;")
+    });
+    for source in [image, procedure] {
+        assert_eq!(by_default(&source), source);
+    }
 }

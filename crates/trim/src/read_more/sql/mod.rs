@@ -1,13 +1,12 @@
 //! One read-only `SELECT` over a result's rows, in a database that lives for that query alone.
 
+mod amounts;
 mod names;
 mod table;
 
 use std::collections::HashSet;
-use std::sync::LazyLock;
 use std::time::{Duration, Instant};
 
-use regex::Regex;
 use rusqlite::config::DbConfig;
 use rusqlite::functions::FunctionFlags;
 use rusqlite::hooks::{AuthAction, AuthContext, Authorization};
@@ -39,7 +38,7 @@ pub(super) fn select(rows: &Rows, query: &str) -> Result<Vec<String>, String> {
     }
     let columns = distinct(rows.columns.iter().map(String::as_str));
     let query = with_dotted_names_quoted(query, &columns);
-    refuse_to_add_up_text(rows, &columns, &query)?;
+    amounts::check(rows, &columns, &query)?;
     let answer = load(rows, &columns).and_then(|database| run(&database, &query));
     let fault = match answer {
         Ok(Some(selected)) => return Ok(selected),
@@ -53,31 +52,6 @@ pub(super) fn select(rows: &Rows, query: &str) -> Result<Vec<String>, String> {
         .collect();
     names.extend((columns.len() > LISTED_COLUMNS).then(|| "…".into()));
     Err(format!("{fault}. The table is rows({}).", names.join(", ")))
-}
-
-/// SQLite adds `$5` as 0 and `1,200` as 1, and a wrong total looks like a right one.
-fn refuse_to_add_up_text(rows: &Rows, columns: &[String], query: &str) -> Result<(), String> {
-    static ADDED: LazyLock<Regex> = LazyLock::new(|| {
-        Regex::new(r#"(?i)\b(?:sum|avg|total)\(\s*["`]?([^()"`]+?)["`]?\s*\)"#)
-            .expect("the pattern is valid")
-    });
-    for added in ADDED.captures_iter(query) {
-        let column = columns
-            .iter()
-            .position(|it| it.eq_ignore_ascii_case(&added[1]));
-        let mut cells = column
-            .into_iter()
-            .flat_map(|at| rows.cells.iter().map(move |row| &row[at]));
-        if let Some(Cell::Text(text)) = cells.find(|cell| table::is_formatted_amount(cell)) {
-            return Err(format!(
-                "{} has text such as {}, which SQLite would misread. Remove its signs and commas \
-                with replace().",
-                &added[1],
-                quoted(text)
-            ));
-        }
-    }
-    Ok(())
 }
 
 fn explain(error: &rusqlite::Error) -> String {

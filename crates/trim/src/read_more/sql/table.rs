@@ -7,6 +7,7 @@ use rusqlite::{Connection, params_from_iter};
 
 use super::names::identifier;
 use crate::rows::{Cell, Rows};
+use crate::table::decimal;
 
 /// Creates the table, with the names `columns`, and puts `rows` in it.
 pub(super) fn fill(database: &Connection, rows: &Rows, columns: &[String]) -> rusqlite::Result<()> {
@@ -65,32 +66,6 @@ fn number(digits: &str) -> Option<Value> {
         .ok()
         .map(Value::Integer)
         .or_else(|| real().map(Value::Real))
-}
-
-/// The value of a text such as `12.50` or `$1,200`, if a float holds it exactly enough to order it.
-fn decimal(text: &str) -> Option<f64> {
-    let text = text
-        .trim_start_matches(['$', '€', '£', '¥'])
-        .trim_end_matches('%');
-    // Where a comma does not stand before three digits, it may be a decimal point.
-    let is_group = |part: &str| {
-        part.split('.')
-            .next()
-            .is_some_and(|digits| digits.len() == 3)
-    };
-    text.split(',').skip(1).all(is_group).then_some(())?;
-    let text = text.replace(',', "");
-    let is_plain = text.len() <= 16
-        && text
-            .bytes()
-            .all(|byte| byte.is_ascii_digit() || b"-.".contains(&byte));
-    text.parse().ok().filter(|_| is_plain)
-}
-
-/// Whether it is a number with a currency sign or commas, as in `$1,200`.
-pub(super) fn is_formatted_amount(cell: &Cell) -> bool {
-    matches!(cell, Cell::Text(text)
-        if decimal(text).is_some() && text.trim_end_matches('%').parse::<f64>().is_err())
 }
 
 /// The type that makes `id = '7'` and `price > 9` mean what they say, and changes no value.
