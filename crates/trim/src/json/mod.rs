@@ -5,6 +5,7 @@ mod cut;
 mod fields;
 mod formula;
 mod grid;
+mod missing;
 mod parse;
 mod prune;
 mod python;
@@ -23,6 +24,7 @@ use crate::marker::{clipped, guarded};
 use crate::page::from_a_break;
 use crate::text::{Job, SOURCE_TOKENS, Shortened};
 use cut::{Cut, HARSHEST_RISK, Step, UNTITLED_RISK, steps};
+use missing::Missing;
 use prune::Pruner;
 
 /// The size that a cut aims for.
@@ -208,54 +210,6 @@ impl Drafts<'_> {
             return self.job.handle.closing("Shortened", "");
         }
         self.job.handle.at(&pointer).closing("Shortened", "")
-    }
-}
-
-/// A part that is left out. Rows weigh more than the items inside them, and those more than text.
-struct Missing {
-    weight: (usize, usize),
-    /// The steps of its pointer, from the last to the first.
-    steps: Vec<String>,
-}
-
-impl Missing {
-    /// The weightiest in `node`, which lies in this many `lists`.
-    fn weightiest(node: &Node<'_>, lists: usize) -> Option<Self> {
-        let mut best = None::<Self>;
-        let mut offer = |found: Option<Self>, step: &dyn ToString| {
-            if let Some(mut found) =
-                found.filter(|it| best.as_ref().is_none_or(|best| it.weight > best.weight))
-            {
-                found.steps.push(step.to_string());
-                best = Some(found);
-            }
-        };
-        let weighing = |weight| {
-            Some(Self {
-                weight,
-                steps: Vec::new(),
-            })
-        };
-        match node.opened() {
-            Node::Clipped(parts) => return weighing((0, parts.1)),
-            Node::List(_, notes) if notes.is_rearranged() => return None,
-            _ => {}
-        }
-        let mut index = 0;
-        for item in node.items() {
-            if let Node::Gap { start, end, total } = *item {
-                let weight = (usize::MAX - lists, total.saturating_sub(node.items().len()));
-                offer(weighing(weight), &format_args!("{start}-"));
-                index = end;
-            } else {
-                offer(Self::weightiest(item, lists + 1), &index);
-                index += 1;
-            }
-        }
-        for (key, value) in node.members() {
-            offer(Self::weightiest(value, lists), key);
-        }
-        best
     }
 }
 
