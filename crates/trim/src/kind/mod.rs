@@ -53,6 +53,10 @@ impl Kind {
                 && !is_setting(line)
                 && !is_assignment(line)
         });
+        // No amount of code could outweigh these, so most logs are spared the counts below.
+        if logged * 2 >= lines.len() {
+            return Self::Log;
+        }
         let is_yaml =
             count(is_setting) * 10 >= lines.len() * 8 && count(|it| it.starts_with("  ")) > 0;
         let is_config = is_yaml || count(is_assignment) * 10 >= lines.len() * 8;
