@@ -9,6 +9,7 @@ mod settings;
 
 use std::path::PathBuf;
 use std::process::ExitCode;
+use std::time::Duration;
 
 use clap::{Args, Parser};
 use tool_model::Tokenizer;
@@ -68,7 +69,11 @@ fn run(cli: Cli) -> anyhow::Result<()> {
         Err(error) if cli.command.is_hook() => anyhow::bail!("{error}"),
         settings => settings?,
     };
-    let runtime = tokio::runtime::Runtime::new()?;
+    // Many clients that connect at once start many threads, and each holds memory while it lives.
+    let runtime = tokio::runtime::Builder::new_multi_thread()
+        .enable_all()
+        .thread_keep_alive(Duration::from_millis(500))
+        .build()?;
     let result = runtime.block_on(cli.command.run(settings));
     // A read of stdin cannot be cancelled, and a plain drop would wait for it.
     runtime.shutdown_background();
