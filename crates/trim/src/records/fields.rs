@@ -18,8 +18,13 @@ const MOST_ABOVE: usize = 3;
 pub(super) fn read(text: &str) -> Option<Document<'_>> {
     let anchor = anchor(&text[..text.floor_char_boundary(SAMPLE)])?;
     let lines: Vec<_> = text.lines().collect();
+    // Many logs open with a few fields, and this spares parsing each of their lines.
+    let has_the_key = |line: &str| {
+        line.trim_start_matches(|c: char| !c.is_alphabetic())
+            .starts_with(anchor.1)
+    };
     let anchors: Vec<_> = (0..lines.len())
-        .filter(|&at| anchor_at(&lines, at) == Some(anchor))
+        .filter(|&at| has_the_key(lines[at]) && anchor_at(&lines, at) == Some(anchor))
         .collect();
     (anchors.len() >= FEWEST).then_some(())?;
     let mut starts: Vec<_> = anchors
