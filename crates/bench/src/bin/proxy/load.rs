@@ -14,11 +14,11 @@ use crate::echo;
 
 const CLIENTS: usize = 200;
 const CALLS_EACH: usize = 100;
-const WAVES: usize = 5;
+const WAVES: usize = 10;
 const CALLS_A_WAVE: usize = CLIENTS * CALLS_EACH;
 
-/// Memory is level if it ends within this factor of what it was after the second wave. The
-/// first is left out because the allocator's pools are still filling.
+/// Memory is level if the last three waves end within this factor of the second to the fourth. One
+/// wave varies by a tenth, and in the first the allocator's pools are still filling.
 const LEVEL: f64 = 1.1;
 
 #[derive(Default)]
@@ -53,8 +53,8 @@ pub(crate) fn run() -> Result<()> {
     )?;
     for (name, run) in &runs {
         ensure!(run.lost + run.crossed == 0, "{name}: replies went astray");
-        let is_level = run.memory[WAVES - 1] <= run.memory[1] * LEVEL;
-        ensure!(is_level, "{name}: memory grew");
+        let [early, late] = [1, WAVES - 3].map(|at| run.memory[at..][..3].iter().sum::<f64>());
+        ensure!(late <= early * LEVEL, "{name}: memory grew");
     }
     Ok(())
 }
