@@ -25,7 +25,7 @@ use crate::lock;
 /// The size of a pipe's buffer.
 const CHUNK_BYTES: usize = 64 << 10;
 
-/// A longer line is rare, and gets all the room that it may need at once.
+/// A longer line is read in pieces of this size, and other tasks get a turn between them.
 const PIECE_BYTES: usize = 16 * CHUNK_BYTES;
 
 const LAST_WRITES: Duration = Duration::from_millis(250);
@@ -121,11 +121,13 @@ async fn read_line(
 ) -> io::Result<usize> {
     line.clear();
     let mut input = input.take(most as u64);
-    let mut start = (&mut input).take(PIECE_BYTES as u64);
-    if start.read_until(b'\n', line).await? == PIECE_BYTES && !line.ends_with(b"\n") {
+    let piece = PIECE_BYTES as u64;
+    while (&mut input).take(piece).read_until(b'\n', line).await? == PIECE_BYTES
+        && !line.ends_with(b"\n")
+    {
         // Other messages would wait while a growing buffer is copied. Unused pages cost nothing.
-        line.reserve(most - PIECE_BYTES);
-        input.read_until(b'\n', line).await?;
+        line.reserve(most - line.len());
+        tokio::task::yield_now().await;
     }
     Ok(line.len())
 }
