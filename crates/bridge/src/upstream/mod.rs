@@ -158,8 +158,11 @@ impl Upstream {
         if self.group.subscribers.shared {
             return Ok(json!({}));
         }
-        *lock(&self.log_level) = Some(level.clone());
-        let link = self.status.borrow().link.clone();
+        let link = {
+            let mut log_level = lock(&self.log_level);
+            *log_level = Some(level.clone());
+            self.status.borrow().link.clone()
+        };
         match link.filter(|link| !link.stateless) {
             Some(link) => link.set_level(level).await,
             None => Ok(json!({})),

@@ -14,7 +14,7 @@ use super::link::Link;
 use super::remote::Signals;
 use super::source::{Disconnect, no_answer};
 use super::tasks::requires_task;
-use super::{REFRESH_PATIENCE, Upstream, first_line};
+use super::{REFRESH_PATIENCE, ResourceSubscription, Upstream, first_line};
 use crate::lock;
 use crate::wire::{self, Message};
 
@@ -154,11 +154,7 @@ impl<'a> Connection<'a> {
         let (_, service) = self.running.insert((cancel, service));
         let ready_at = &mut self.ready_at;
         let serving = async {
-            upstream.status.send_modify(|status| {
-                status.link = Some(link.clone());
-                status.info = Some(info.clone());
-                status.failure = None;
-            });
+            let settings = upstream.adopt(&link, &info);
             let _ = group.first_up.set(Instant::now());
             // After a restart, calls go ahead on the old list.
             *ready_at = upstream
@@ -168,7 +164,7 @@ impl<'a> Connection<'a> {
                 .as_ref()
                 .map(|_| Instant::now());
             let _changes = upstream.follow_changes(&link, &info).await;
-            let _ = timeout(group.timeout, upstream.restore(&link)).await;
+            let _ = timeout(group.timeout, settings.restore(&link)).await;
             let listed = timeout(group.timeout, upstream.fetch_tools(&link, &info, true)).await;
             if let Err(error) = listed.map_err(|_| late())? {
                 let error = printable(&error.to_string());
@@ -202,17 +198,43 @@ impl<'a> Connection<'a> {
     }
 }
 
-impl Upstream {
-    /// Tells a new session what the last one knew.
-    async fn restore(&self, link: &Link) {
-        let level = lock(&self.log_level).clone();
-        if let Some(level) = level.filter(|_| !link.stateless) {
+/// What clients have asked of a server, which it forgets when its session ends.
+struct SessionSettings {
+    log_level: Option<Value>,
+    subscriptions: Vec<Weak<ResourceSubscription>>,
+}
+
+impl SessionSettings {
+    async fn restore(self, link: &Link) {
+        if let Some(level) = self.log_level.filter(|_| !link.stateless) {
             let _ = link.set_level(level).await;
         }
-        let watches: Vec<_> = lock(&self.subscriptions).values().cloned().collect();
-        for watch in watches.iter().filter_map(Weak::upgrade) {
-            let _ = watch.start(link).await;
+        for subscription in self.subscriptions.iter().filter_map(Weak::upgrade) {
+            let _ = subscription.start(link).await;
         }
+    }
+}
+
+impl Upstream {
+    fn session_settings(&self, log_level: Option<Value>) -> SessionSettings {
+        SessionSettings {
+            log_level,
+            subscriptions: lock(&self.subscriptions).values().cloned().collect(),
+        }
+    }
+
+    /// Lets requests use `link`, and gives the settings that were made before. Later ones reach
+    /// the server by themselves, so restoring them too would send them twice.
+    fn adopt(&self, link: &Arc<Link>, info: &Arc<ServerPeerInfo>) -> SessionSettings {
+        // `set_level` looks for the link under this lock, so exactly one of us sends a level.
+        let log_level = lock(&self.log_level);
+        let settings = self.session_settings(log_level.clone());
+        self.status.send_modify(|status| {
+            status.link = Some(link.clone());
+            status.info = Some(info.clone());
+            status.failure = None;
+        });
+        settings
     }
 
     /// A stateless server tells of changes to its lists only while the result is held.
@@ -248,7 +270,8 @@ impl Upstream {
             };
             let fetched = timeout(self.group.timeout, async {
                 if renewed {
-                    self.restore(link).await;
+                    let log_level = lock(&self.log_level).clone();
+                    self.session_settings(log_level).restore(link).await;
                 }
                 self.fetch_tools(link, info, renewed).await
             });

@@ -85,7 +85,8 @@ impl Scene {
 
     #[track_caller]
     pub(crate) fn wait_for(&self, times: usize, entry: &str) {
-        eventually(entry, || self.count(entry) == times);
+        eventually(entry, || self.count(entry) >= times);
+        assert_eq!(self.count(entry), times, "too often: {entry}");
     }
 
     pub(crate) fn has_processes(&self) -> bool {
